@@ -1,0 +1,1 @@
+"""A `Model` goes in and parameter draws come out."""

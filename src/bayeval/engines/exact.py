@@ -1,0 +1,95 @@
+"""Exact, independent draws for a Gaussian likelihood with normal or flat priors on the coefficients.
+
+The coefficients integrate out, leaving a one-dimensional density for sigma. That is tabulated and inverted, so it
+may be wide or have two modes; the coefficients given sigma are then normal.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bayeval.engines.draws import Draws
+from bayeval.engines.health import Health
+from bayeval.engines.problem import Problem
+from bayeval.engines.settings import Sampling
+from bayeval.model.prior_table import auxiliary_log_density
+from bayeval.support.arrays import Floats, triangular_factor
+
+_NEGLIGIBLE = 35.0  # log density below the peak at which no draw will ever fall
+_TOLERANCE = 1e-4  # error allowed in the tabulated log density
+
+
+def sample_exactly(problem: Problem, sampling: Sampling, rng: np.random.Generator) -> Draws:
+    priors, sigma_prior = problem.priors, problem.auxiliary_prior
+    assert sigma_prior is not None
+    # Widest prior first: flat ones lead, and the SVD of a matrix so graded is accurate however the scales differ.
+    order = np.argsort(-priors.scale, kind="stable")
+    n_flat = int(priors.is_flat.sum())
+    flat, proper = order[:n_flat], order[n_flat:]
+    factor = triangular_factor(problem.factor[:, [*order, -1]])
+    top, block, outcome = factor[:n_flat], factor[n_flat:-1, n_flat:-1], factor[n_flat:-1, -1]
+    location, scale = priors.location[proper], priors.scale[proper]
+
+    # In the basis `axes`, the standardised coefficients are independent given sigma.
+    left, strength, axes = np.linalg.svd(block * scale)
+    surprise = left.T @ (outcome - block @ location)
+    spare_rows, residual = len(problem.y) - len(order), factor[-1, -1] ** 2
+
+    def log_marginal(log_sigma: Floats) -> Floats:
+        variance = np.exp(2 * log_sigma)
+        total = variance[:, None] + strength**2
+        evidence = -0.5 * ((np.log(total) + surprise**2 / total).sum(axis=1) + residual / variance)
+        return evidence - (spare_rows - 1) * log_sigma + auxiliary_log_density(sigma_prior, np.exp(log_sigma))
+
+    landmarks = np.abs([1.0, np.linalg.norm(surprise), residual**0.5, sigma_prior.location, sigma_prior.scale])
+    sigma = np.exp(draw_from_density(log_marginal, np.log(landmarks[landmarks > 0]), rng.random(sampling.n_draws)))
+
+    noise = rng.standard_normal((sampling.n_draws, len(order))) * sigma[:, None]
+    total = sigma[:, None] ** 2 + strength**2
+    coefficients = np.empty_like(noise)
+    coefficients[:, proper] = location + scale * (
+        (strength * surprise / total + noise[:, n_flat:] / np.sqrt(total)) @ axes
+    )
+    unexplained = top[:, -1] - coefficients[:, proper] @ top[:, n_flat:-1].T + noise[:, :n_flat]
+    coefficients[:, flat] = np.linalg.solve(top[:, :n_flat], unexplained.T).T
+    values = problem.in_data_units(coefficients, sigma)
+    return Draws(problem.model.parameters, values, "numpy", Health(sampling.chains, ess=sampling.n_draws))
+
+
+def draw_from_density(log_density: Callable[[Floats], Floats], landmarks: Floats, uniforms: Floats) -> Floats:
+    """Invert the distribution function of a density whose features are at the `landmarks`, or at least 0.5 wide."""
+    grid, heights = _tabulate(
+        log_density, np.union1d(np.arange(landmarks.min() - 40, landmarks.max() + 40, 0.25), landmarks)
+    )
+    heights = np.maximum(heights - heights.max(), -700.0)
+    widths, rises = np.diff(grid), np.diff(heights)
+    rises[np.abs(rises) < 1e-12] = 1e-12
+    cumulative = np.r_[0.0, np.cumsum(widths * np.exp(heights[:-1]) * np.expm1(rises) / rises)]
+    targets = uniforms * cumulative[-1]
+    cells = np.searchsorted(cumulative, targets, side="right") - 1
+    share = (targets - cumulative[cells]) / (cumulative[cells + 1] - cumulative[cells])
+    return grid[cells] + widths[cells] * np.log1p(share * np.expm1(rises[cells])) / rises[cells]
+
+
+def _tabulate(log_density: Callable[[Floats], Floats], grid: Floats) -> tuple[Floats, Floats]:
+    """Halve each cell that could hold mass until the log density is a straight line across it."""
+    heights = log_density(grid)
+    grids, tables, peak = [grid], [heights], heights.max()
+    low, high, at_low, at_high = grid[:-1], grid[1:], heights[:-1], heights[1:]
+    for _ in range(45):
+        middle = (low + high) / 2
+        at_middle = log_density(middle)
+        grids.append(middle)
+        tables.append(at_middle)
+        peak = max(peak, at_middle.max())
+        bend = np.abs(at_middle - (at_low + at_high) / 2)
+        rounding = 1e-14 * np.abs(at_middle)
+        ceiling = np.maximum(np.maximum(at_low, at_high), at_middle) + bend
+        split = (ceiling > peak - _NEGLIGIBLE) & (bend > 4 * _TOLERANCE + rounding)  # halving quarters the error
+        if not split.any():
+            break
+        middle, at_middle = middle[split], at_middle[split]
+        low, high = np.concatenate([low[split], middle]), np.concatenate([middle, high[split]])
+        at_low, at_high = np.concatenate([at_low[split], at_middle]), np.concatenate([at_middle, at_high[split]])
+    grid, first = np.unique(np.concatenate(grids), return_index=True)
+    return grid, np.concatenate(tables)[first]

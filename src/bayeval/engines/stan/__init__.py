@@ -1,0 +1,1 @@
+"""The engine that runs the programs in `stan/` on CmdStan."""

@@ -1,0 +1,163 @@
+"""Running a compiled program: a short warm-up first, and a long one if the diagnostics ask for it."""
+
+from __future__ import annotations
+
+import logging
+import re
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bayeval.engines.draws import Draws
+from bayeval.engines.health import ESS_PER_CHAIN, Health
+from bayeval.engines.problem import Problem
+from bayeval.engines.settings import Sampling
+from bayeval.engines.stan.compile_cache import executable
+from bayeval.engines.stan.processes import supervised
+from bayeval.model.prior_table import PriorTable
+from bayeval.model.priors import flat
+from bayeval.support.arrays import Floats
+from bayeval.support.errors import EngineError
+from bayeval.support.workers import free_cores
+
+FAMILY_CODES = {"gaussian": 0, "binomial": 1, "poisson": 2, "neg_binomial_2": 3}
+
+
+@dataclass(frozen=True)
+class Tuning:
+    warmup: int
+    metric: str = "unit_e"  # every program samples in coordinates that are already close to standard normal
+    adapt_delta: float = 0.8
+    thin: int = 1
+
+
+@dataclass(frozen=True)
+class Output:
+    variables: dict[str, Floats]  # each (draws, size), chain after chain
+    chains: int
+    divergences: int
+    deepest: int
+
+
+@dataclass(frozen=True)
+class Job:
+    program: str
+    data: dict[str, Any]
+    variables: tuple[str, ...]
+    read: Callable[[Output], Draws]
+    tuning: Tuning
+    starts: Sequence[dict[str, Any]] = field(default_factory=tuple)  # given to the chains in turn
+
+
+def run_job(job: Job, sampling: Sampling, rng: np.random.Generator) -> Draws:
+    draws = job.read(_run(job, job.tuning, sampling, rng))
+    health = draws.health
+    could_mix = sampling.per_chain >= 4 * ESS_PER_CHAIN  # with fewer draws, no tuning would pass the checks
+    if not (health.divergences and sampling.adapt_delta is None) and (health.has_mixed or not could_mix):
+        return draws
+    return job.read(_run(job, _more_careful(job.tuning, health, sampling), sampling, rng))
+
+
+def _more_careful(tuning: Tuning, health: Health, sampling: Sampling) -> Tuning:
+    return replace(
+        tuning,
+        warmup=max(sampling.per_chain, 1000),
+        metric="diag_e",
+        adapt_delta=0.99 if health.divergences else max(tuning.adapt_delta, 0.9),
+        thin=1 if health.has_mixed else 3,
+    )
+
+
+def _run(job: Job, tuning: Tuning, sampling: Sampling, rng: np.random.Generator) -> Output:
+    import cmdstanpy
+
+    program = executable(job.program)
+    options: dict[str, Any] = {
+        "chains": sampling.chains,
+        "parallel_chains": min(sampling.cores or free_cores(), sampling.chains),
+        "seed": int(rng.integers(2**31)),
+        "inits": [job.starts[chain % len(job.starts)] for chain in range(sampling.chains)] if job.starts else None,
+        "iter_warmup": tuning.warmup,
+        "iter_sampling": sampling.per_chain * tuning.thin,
+        "thin": tuning.thin,
+        "metric": tuning.metric,
+        "adapt_delta": sampling.adapt_delta or tuning.adapt_delta,
+        "max_treedepth": sampling.max_treedepth,
+        "sig_figs": 17,  # the default of 8 would round away a narrow posterior
+        "refresh": tuning.warmup + sampling.iter,
+        "show_progress": False,
+    }
+    if tuning.metric != "unit_e" and tuning.warmup < 500:
+        options |= {"adapt_init_phase": 25, "adapt_metric_window": 50, "adapt_step_size": 50}
+
+    def sample(folder: str) -> Output:
+        fit = cmdstanpy.CmdStanModel(exe_file=str(program)).sample(job.data, output_dir=folder, **options)
+        table = fit.draws(concat_chains=True)
+        stems = np.array([re.split(r"[\[.]", name)[0] for name in fit.column_names])
+        if len(table) != sampling.n_draws:
+            raise RuntimeError(f"the chains wrote {len(table)} of {sampling.n_draws} draws")
+        variables = {name: table[:, stems == name] for name in job.variables}
+        return Output(variables, sampling.chains, int(np.sum(fit.divergences)), int(np.sum(fit.max_treedepths)))
+
+    try:
+        with _without_logging(), tempfile.TemporaryDirectory(prefix="bayeval-") as folder:
+            return supervised(lambda: sample(folder), Path(folder).name, "Sampling with Stan")
+    except (OSError, RuntimeError, ValueError) as error:
+        raise EngineError(
+            f"A Stan chain stopped before it finished {job.program}.stan, so there are no draws. It may have been killed "
+            f"or run out of memory, or the disk that holds {tempfile.gettempdir()} may be full. CmdStan said: "
+            f"{str(error).split('Command and output files')[0].strip()[-1000:]}"
+        ) from error
+
+
+@contextmanager
+def _without_logging() -> Iterator[None]:
+    """A filter for each run, since cmdstanpy's own switch is one flag that parallel folds would leave in any state."""
+
+    def drop(record: logging.LogRecord) -> bool:
+        return False
+
+    logger = logging.getLogger("cmdstanpy")
+    logger.addFilter(drop)
+    try:
+        yield
+    finally:
+        logger.removeFilter(drop)
+
+
+def prior_data(problem: Problem) -> dict[str, Any]:
+    """The data that `stan/include/prior_data.stan` declares."""
+    auxiliary = problem.auxiliary_prior or flat()
+    table = PriorTable.of([auxiliary])
+    return {
+        "K": problem.n_coefficients,
+        "prior_location": problem.priors.location,
+        "prior_scale": problem.priors.scale,
+        "prior_df": problem.priors.df,
+        "aux_is_exponential": int(auxiliary.distribution == "exponential"),
+        "aux_location": table.location[0],
+        "aux_scale": table.scale[0],
+        "aux_df": table.df[0],
+    }
+
+
+def count_data(problem: Problem) -> dict[str, Any]:
+    """The data that `stan/include/count_data.stan` declares. A Gaussian model gives none of its rows."""
+    rows = slice(None if problem.family.discrete else 0)
+    values, counts = (part[rows] for part in problem.outcome_counts)
+    return {
+        "family": FAMILY_CODES[problem.family.name],
+        "N": len(problem.y[rows]),
+        "x": problem.x[rows],
+        "row_offset": problem.offset[rows],
+        "total": problem.y[rows],
+        "trials": problem.trials[rows],
+        "V": len(values),
+        "value": values,
+        "value_count": counts,
+    }

@@ -1,0 +1,1 @@
+"""Outcomes, predictions and log-likelihoods in; numbers out."""

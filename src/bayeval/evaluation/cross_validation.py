@@ -1,0 +1,260 @@
+"""Cross-validation: by random, grouped or given folds, or rolling forward in time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeval.evaluation.fold_workers import FoldWorker, FunctionCaller, Refitter, run_folds, warn_about_refits
+from bayeval.evaluation.folds import Plan, kfold_plan, rolling_plan
+from bayeval.evaluation.row_statistics import Intervals, concatenate
+from bayeval.evaluation.scored import HeldOut, ScoredRows, standard_error_of_sum
+from bayeval.evaluation.summaries import accuracy_rates, confusion_counts, require_binary, summarise_predictions
+from bayeval.fitting.fit import Fit, refit_sampling
+from bayeval.model.design import Design, complete_rows, select_rows
+from bayeval.model.frames import as_frame
+from bayeval.model.row_values import UsedRows
+from bayeval.model.specification import Model
+from bayeval.predict.blocks import Observed
+from bayeval.predict.from_arrays import read_outcome
+from bayeval.predict.from_fit import observed_outcome, requested_transform
+from bayeval.support.arguments import flag, optional_seed, probability
+from bayeval.support.arrays import Floats, Ints
+from bayeval.support.display import Printable, Section, to_precision
+from bayeval.support.errors import BayevalError, shown
+
+Predictor = Callable[[pd.DataFrame, pd.DataFrame], Any]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CrossValidation(HeldOut, Printable):
+    """Out-of-fold results. `scores`, `prediction_summary`, `loo_compare` and the calibration plots take it."""
+
+    plan: Plan
+    fold_summaries: tuple[dict[str, float], ...]
+
+    @property
+    def folds(self) -> pd.DataFrame:
+        """A row a fold: `fold`, from 1, then the summary's columns."""
+        return pd.DataFrame([{"fold": number} | row for number, row in enumerate(self.fold_summaries, start=1)])
+
+    @property
+    def cv(self) -> pd.DataFrame:
+        """One row: the plain mean over folds, skipping rates that are NaN."""
+        return pd.DataFrame(self.fold_summaries).mean().to_frame().T
+
+    @property
+    def pointwise(self) -> pd.DataFrame:
+        """A row for each tested row, in data order: `fold`, the columns of `prediction_table`, and the row's scores."""
+        table = self.scored.table()
+        table.insert(0, "fold", self.plan.fold[self.plan.fold > 0])
+        return table
+
+    @property
+    def elpd(self) -> float | None:
+        """The sum of out-of-fold log predictive densities; `None` for a function, which has no density."""
+        return float(self.scored.columns["elpd"].sum()) if "elpd" in self.scored.columns else None
+
+    @property
+    def se(self) -> float | None:
+        """The standard error of `elpd`, over group totals if whole groups were held out."""
+        return None if self.elpd is None else standard_error_of_sum(self.scored.columns["elpd"], self.scored.clusters)
+
+    def _sections(self) -> list[Section]:
+        sections: list[Section] = [f"Cross-validation on {self.plan.question}", self.folds, "Mean over folds", self.cv]
+        if self.elpd is not None and self.se is not None:
+            sections.append(f"elpd {to_precision(self.elpd, self.se)} (se {to_precision(self.se, self.se)})")
+        return sections
+
+
+def cv_kfold(
+    model: Fit | Predictor,
+    data: Any = None,
+    k: int = 10,
+    *,
+    group: Any = None,
+    strata: Any = None,
+    folds: Any = None,
+    seed: int | None = None,
+    n_jobs: int | None = None,
+    y: str | None = None,
+    cutoff: float = 0.5,
+    prob_inner: float = 0.5,
+    prob_outer: float = 0.95,
+    stable: bool = True,
+    scale: str = "model",
+) -> CrossValidation:
+    """Refit without each fold in turn and summarise the predictions for it.
+
+    The predictors' levels, centres and sds are fixed once from all rows, so a stated prior means the same in every
+    fold. Whatever comes from the outcome comes from the training rows alone.
+
+    Args:
+        model: A fit, or a function `(train, test) -> yrep` that returns `(draws, test rows)` simulations.
+        data: The rows to cross-validate on; a fit's own by default.
+        k: The number of folds.
+        group: A column whose groups are held out whole, and predicted as new.
+        strata: A column whose levels are spread evenly over the folds.
+        folds: Your own folds, as a column or a label a row. They are numbered in the labels' order.
+        seed: Chooses other folds. Without it, any two models of the same rows get the same ones.
+        n_jobs: joblib's number of workers. By default a fit's folds use all cores and a function's run one by one.
+            Results do not depend on it.
+        y: For a function, the outcome's column.
+        cutoff: As in `classification_summary`, whose columns a binary outcome gets.
+        prob_inner: As in `prediction_summary`, like `prob_outer`, `stable` and `scale`.
+    """
+    subject = _Subject.of(model, data, y, Intervals.checked(prob_inner, prob_outer), scale, seed)
+    plan = kfold_plan(subject.used, k, group, strata, folds, optional_seed(seed))
+    if group is not None and subject.model is not None:
+        _refuse_group_as_predictor(subject.model, group, plan)
+    return _run(subject, plan, n_jobs, cutoff, stable)
+
+
+def cv_rolling(
+    model: Fit | Predictor,
+    data: Any = None,
+    *,
+    order: Any = None,
+    initial: int | None = None,
+    horizon: int | None = None,
+    step: int | None = None,
+    seed: int | None = None,
+    n_jobs: int | None = None,
+    y: str | None = None,
+    cutoff: float = 0.5,
+    prob_inner: float = 0.5,
+    prob_outer: float = 0.95,
+    stable: bool = True,
+    scale: str = "model",
+) -> CrossValidation:
+    """Train on the past and test on what comes next, with a window that grows. Use it where errors are autocorrelated.
+
+    Sizes count distinct values of `order`, so tied rows stay together. The last fold may be shorter.
+
+    Args:
+        model: As in `cv_kfold`, like `data` and the arguments from `n_jobs` on.
+        order: The column of dates or numbers; by default a weekday model's dates, or a DatetimeIndex.
+        initial: The periods in the first training window; half by default.
+        horizon: The periods tested in each fold; a tenth of the rest by default.
+        step: How far each window moves on: `horizon` by default, and never less.
+        seed: Changes the refits' randomness.
+    """
+    subject = _Subject.of(model, data, y, Intervals.checked(prob_inner, prob_outer), scale, seed)
+    times = time_order(subject.used, subject.model.design if subject.model else None, order)
+    if times is None:
+        raise BayevalError("cv_rolling needs order=, the column of dates or numbers that puts the rows in time order.")
+    return _run(subject, rolling_plan(times, initial, horizon, step), n_jobs, cutoff, stable)
+
+
+def prediction_summary_cv(model: Fit | Predictor, data: Any = None, k: int = 10, **options: Any) -> CrossValidation:
+    """The book's name for `cv_kfold`, whose arguments it takes."""
+    return cv_kfold(model, data, k, **options)
+
+
+def classification_summary_cv(model: Fit | Predictor, data: Any = None, k: int = 10, **options: Any) -> CrossValidation:
+    """The book's name for `cv_kfold` on a binary outcome. It takes the same arguments."""
+    if isinstance(model, Fit):
+        require_binary(observed_outcome(model.model.design.outcome, model.model.rows.y, None))
+    result = cv_kfold(model, data, k, **options)
+    require_binary(result.scored.observed)
+    return result
+
+
+def time_order(used: UsedRows, design: Design | None, order: Any) -> pd.Series | None:
+    if order is not None:
+        return used.values(order, "order")
+    dates = design.time_order(select_rows(used.frame, used.kept)) if design else None
+    if dates is None and isinstance(used.index, pd.DatetimeIndex | pd.PeriodIndex):
+        return used.values(used.index.to_series(name=used.index.name or "the index").array, "the index")
+    return dates
+
+
+@dataclass(frozen=True)
+class _Subject:
+    """What is being cross-validated, and on which rows."""
+
+    worker: FoldWorker
+    used: UsedRows
+    intervals: Intervals
+    model: Model | None = None
+
+    @classmethod
+    def of(
+        cls, model: object, data: Any, y: str | None, intervals: Intervals, scale: str, seed: int | None
+    ) -> _Subject:
+        frame = None if data is None else as_frame(data).copy()
+        if isinstance(model, Fit):
+            if y is not None:
+                raise BayevalError("y= is for a function. A fit takes its outcome from its formula.")
+            specification, used = model.model, model.used
+            requested_transform(specification.design.outcome, scale)
+            if frame is not None:
+                specification, kept = model.recipe.build(frame, specification.design.outcome)
+                used = UsedRows(frame, kept)
+            # Not the fit's own entropy: an unseeded fit would then give other results each time that it is made.
+            seeds = (optional_seed(seed) or 0, model.sampling.seed or 0)
+            return cls(
+                Refitter(specification, refit_sampling(model), intervals, scale, seeds), used, intervals, specification
+            )
+        if not callable(model):
+            raise TypeError(
+                f"Cross-validation refits, so it needs a Fit or a function (train, test) -> yrep, not {type(model).__name__}. "
+                "For a model fitted elsewhere, wrap its fitting in such a function, or use be.loo."
+            )
+        if frame is None or not isinstance(y, str) or scale != "model":
+            raise BayevalError(
+                "To cross-validate a function, pass data= and y=, the name of the outcome's column, and no scale=."
+            )
+        used = UsedRows(frame, complete_rows(frame, [y]))
+        rows = select_rows(frame, used.kept)
+        return cls(FunctionCaller(model, rows, *read_outcome(rows[y]), intervals), used, intervals)
+
+
+def _refuse_group_as_predictor(model: Model, group: Any, plan: Plan) -> None:
+    names = [group] if isinstance(group, str) else [getattr(group, "name", None)]
+    predictors = [name for name in names if name in model.design.predictor_columns]
+    for name, labels in model.rows.factors.items():
+        assert plan.clusters is not None
+        pairs = np.unique(labels.codes * (plan.clusters.max() + 1) + plan.clusters)
+        if len(pairs) == len(labels.levels) == plan.clusters.max() + 1:
+            predictors.append(name)
+    if predictors:
+        raise BayevalError(
+            f"group= holds out whole levels of {shown(predictors[0])}, which is itself a predictor, so their "
+            f"coefficients could never be learnt. Model it as (1 | {predictors[0]}) with be.stan_glmer, or leave group= out."
+        )
+
+
+def _run(subject: _Subject, plan: Plan, n_jobs: int | None, cutoff: float, stable: bool) -> CrossValidation:
+    cutoff, stable = probability("cutoff", cutoff, ends=True), flag("stable", stable)
+    results = run_folds(subject.worker, plan, n_jobs)
+    warn_about_refits(results, "fold")
+    tested = plan.fold > 0
+    data_order = np.argsort(np.argsort(plan.fold[tested], kind="stable"))
+    columns = {name: column[data_order] for name, column in concatenate([result.columns for result in results]).items()}
+    observed = _joined([result.observed for result in results], data_order)
+    summaries = tuple(
+        accuracy_rates(confusion_counts(result.columns, cutoff))
+        if observed.binary
+        else summarise_predictions(result.columns, subject.intervals, stable)
+        for result in results
+    )
+    scored = ScoredRows(columns, observed, subject.used.only(tested), subject.intervals, plan.clusters)
+    return CrossValidation(scored, subject.model.design if subject.model else None, plan, summaries)
+
+
+def _joined(parts: list[Observed], order: Ints) -> Observed:
+    def join(name: str) -> Floats | None:
+        return (
+            None if getattr(parts[0], name) is None else np.concatenate([getattr(part, name) for part in parts])[order]
+        )
+
+    return replace(
+        parts[0],
+        **{name: join(name) for name in ("y", "original", "log_jacobian")},  # type: ignore[arg-type]
+        **{name: all(getattr(part, name) for part in parts) for name in ("discrete", "binary")},  # type: ignore[arg-type]
+    )

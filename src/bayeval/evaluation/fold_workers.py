@@ -1,0 +1,133 @@
+"""What is done for one fold, by a fit or by a user's function, and running that over all folds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from bayeval.engines.dispatch import sample
+from bayeval.engines.health import Health
+from bayeval.engines.settings import Sampling
+from bayeval.evaluation.folds import Plan
+from bayeval.evaluation.row_statistics import Columns, Intervals, row_statistics
+from bayeval.model.specification import Model
+from bayeval.predict.blocks import Observed
+from bayeval.predict.from_arrays import ArrayPredictions, read_draws
+from bayeval.predict.from_fit import FitPredictions
+from bayeval.support.arrays import Ints, random_stream
+from bayeval.support.errors import BayevalError, listing, shown, warn
+from bayeval.support.workers import Crew, map_in_threads, progress_bar
+
+
+@dataclass(frozen=True)
+class FoldResult:
+    columns: Columns
+    observed: Observed
+    health: Health | None = None
+    untrained: list[str] = field(default_factory=list)  # levels that only the test rows have
+
+
+class FoldWorker(Protocol):
+    def __call__(self, number: int, train: Ints, test: Ints) -> FoldResult: ...
+
+
+@dataclass(frozen=True)
+class Refitter:
+    """It holds numbers only, so a worker on another machine gets none of the user's other columns."""
+
+    model: Model
+    sampling: Sampling
+    intervals: Intervals
+    scale: str
+    seeds: tuple[int, ...]
+
+    def __call__(self, number: int, train: Ints, test: Ints) -> FoldResult:
+        model, rows = self.model.on_rows(train), self.model.rows.take(test)
+        untrained = [
+            f"{shown(level)} of {name}"
+            for name, labels in rows.factors.items()
+            for level in labels.levels_of(~np.isin(labels.codes, model.rows.factors[name].codes))
+        ]
+        rng = random_stream(*self.seeds, number)
+        try:
+            posterior = sample(model, self.sampling, rng)
+        except BayevalError as error:
+            if untrained and model.coefficient_priors.is_flat.any():
+                raise BayevalError(
+                    f"No training row has the level {listing(untrained, quoted=False)}. {error}"
+                ) from error
+            raise
+        source = FitPredictions(model.design, posterior, rows, int(rng.integers(2**63)), scale=self.scale)
+        return FoldResult(
+            row_statistics(source, self.intervals, scores=True), source.observed, posterior.health, untrained
+        )
+
+
+@dataclass(frozen=True)
+class FunctionCaller:
+    function: Callable[[pd.DataFrame, pd.DataFrame], Any]
+    frame: pd.DataFrame
+    y: pd.Series
+    classes: tuple[str, ...]
+    intervals: Intervals
+
+    def __call__(self, number: int, train: Ints, test: Ints) -> FoldResult:
+        yrep = self.function(self.frame.iloc[train].copy(), self.frame.iloc[test].copy())
+        source = ArrayPredictions(self.y.iloc[test], self.classes, read_draws(yrep, "yrep", len(test)), None)
+        source.seed = number
+        return FoldResult(row_statistics(source, self.intervals, scores=True), source.observed)
+
+
+@dataclass(frozen=True)
+class _NamedFailures:
+    worker: FoldWorker
+    plan: Plan
+
+    def __call__(self, number: int) -> FoldResult:
+        try:
+            return self.worker(number, *self.plan.split(number))
+        except Exception as error:
+            raise self.plan.failure(number, error) from error
+
+
+def run_folds(worker: FoldWorker, plan: Plan, n_jobs: int | None) -> list[FoldResult]:
+    """Through joblib, so that its backend decides where. Left to us, refits share the cores as threads."""
+    import joblib
+
+    if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
+        raise BayevalError(f"n_jobs must be a number of workers, or -1 for one a core, not {shown(n_jobs)}.")
+    work, numbers, refits = _NamedFailures(worker, plan), range(1, plan.count + 1), isinstance(worker, Refitter)
+    backend, configured_jobs = joblib.parallel.get_active_backend()
+    untouched = n_jobs is None and configured_jobs is None and type(backend).__name__ == "LokyBackend"
+    results = []
+    with Crew() as crew, progress_bar("Folds", plan.count) as bar:
+        if untouched:
+            # A user's function may not be safe in threads, and keeps the BLAS threads that it would have had.
+            finished = map_in_threads(work, numbers) if refits else map(work, numbers)
+        else:
+            parallel = joblib.Parallel(n_jobs, prefer="threads" if refits else None, return_as="generator")
+            finished = parallel(joblib.delayed(crew.run)(work, number) for number in numbers)
+        for result in finished:
+            results.append(result)
+            bar.update()
+    return results
+
+
+def warn_about_refits(results: list[FoldResult], noun: str) -> None:
+    untrained = list(dict.fromkeys(level for result in results for level in result.untrained))
+    if untrained:
+        warn(
+            f"The level {listing(untrained, quoted=False)} occurs in the test rows of a {noun} and in none of its training rows, so "
+            "there its coefficient rests on its prior and the prediction is vague. Merge rare levels to avoid this."
+        )
+    troubled = {
+        number: result.health for number, result in enumerate(results, 1) if result.health and result.health.troubles
+    }
+    if troubled:
+        warn(
+            f"In {noun} {listing(troubled, 10)} of {len(results)}: {' '.join(Health.worst(list(troubled.values())).troubles)}"
+        )

@@ -1,0 +1,179 @@
+"""Leave-one-out cross-validation by Pareto-smoothed importance sampling (Vehtari, Gelman and Gabry, 2017)."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeval.evaluation.fold_workers import Refitter, run_folds, warn_about_refits
+from bayeval.evaluation.folds import Plan
+from bayeval.evaluation.row_statistics import Columns, Intervals, concatenate
+from bayeval.evaluation.scored import standard_error_of_sum
+from bayeval.fitting.fit import Fit, refit_sampling
+from bayeval.model.frames import describe_rows
+from bayeval.predict.blocks import Block, Observed
+from bayeval.predict.resolve import AnyModel, resolve
+from bayeval.support.arrays import Bools, Floats, log_mean_exp
+from bayeval.support.display import Printable, Section, to_precision
+from bayeval.support.errors import BayevalError, counted, shown, warn
+
+_FEWEST_DRAWS = 100
+_MOST_AUTOMATIC_REFITS = 100
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Loo(Printable):
+    """The result of `loo`. `k_threshold` is the Pareto k above which importance sampling is not to be trusted."""
+
+    columns: Columns
+    observed: Observed
+    index: pd.Index
+    k_threshold: float
+    was_refitted: Bools
+
+    @property
+    def elpd(self) -> float:
+        """The expected log predictive density, summed over rows. Higher is better."""
+        return float(self.columns["elpd"].sum())
+
+    @property
+    def se(self) -> float:
+        """The standard error of `elpd`."""
+        return standard_error_of_sum(self.columns["elpd"])
+
+    @property
+    def p_loo(self) -> float:
+        """The effective number of parameters."""
+        return float(self.columns["in_sample"].sum()) - self.elpd
+
+    @property
+    def pointwise(self) -> pd.DataFrame:
+        """Each row's `elpd` and `pareto_k`. A refitted row keeps the k that called for the refit."""
+        return pd.DataFrame({name: self.columns[name] for name in ("elpd", "pareto_k")}, self.index, copy=True)
+
+    @property
+    def refitted(self) -> pd.Index:
+        """The rows whose `elpd` comes from an exact refit."""
+        return self.index[self.was_refitted]
+
+    @property
+    def unreliable(self) -> Bools:
+        return (self.columns["pareto_k"] > self.k_threshold) & ~self.was_refitted
+
+    def _sections(self) -> list[Section]:
+        elpd, se = to_precision(self.elpd, self.se), to_precision(self.se, self.se)
+        lines = [f"Leave-one-out on {len(self.index):,} rows: elpd {elpd} (se {se}), p_loo {self.p_loo:.1f}"]
+        if self.was_refitted.any():
+            lines.append(
+                f"Refitted exactly for {describe_rows(self.index, self.was_refitted)}, where Pareto k was too high."
+            )
+        if self.unreliable.any():
+            lines.append(f"Warning: {_high_k_sentence(self)}")
+        return ["\n".join(lines if len(lines) > 1 else [*lines, f"Every Pareto k is at most {self.k_threshold:.2g}."])]
+
+
+def loo(
+    model: AnyModel | None = None,
+    refit: bool | str = "auto",
+    *,
+    log_lik: Any = None,
+    y: Any = None,
+    scale: str = "model",
+) -> Loo:
+    """Estimate how well the model predicts each row when it has not seen that row, without refitting for most.
+
+    Args:
+        model: A fit, or a model from elsewhere that has a log-likelihood.
+        refit: What to do for rows whose Pareto k is too high. `True` refits without each, `False` warns, and
+            `"auto"` refits where that is quick: on the NumPy engine, for up to 100 rows.
+        log_lik: In place of `model`, a `(draws, rows)` log-likelihood.
+        y: With `log_lik`, the outcome, which lets `loo_compare` check that models share it.
+        scale: `"original"` gives the density of a transformed outcome in the data's units.
+    """
+    if not (isinstance(refit, bool | np.bool_) or (isinstance(refit, str) and refit == "auto")):
+        raise BayevalError(f"refit must be True, False or 'auto', not {shown(refit)}.")
+    if isinstance(model, Fit) and model.model.prior_only:
+        raise BayevalError(
+            "loo needs a posterior, and this fit has prior_PD=True. Refit with be.update(fit, prior_PD=False)."
+        )
+    if refit != "auto" and refit and not isinstance(model, Fit):
+        raise BayevalError("refit=True needs a fit of bayeval's own. For other models use cv_kfold with a function.")
+    resolved = resolve(model, y=y, log_lik=log_lik, scale=scale, scoring=False)
+    source = resolved.predictions
+    columns = concatenate(list(source.map_blocks(_smooth)))
+    threshold = min(1 - 1 / math.log10(source.n_draws), 0.7)
+    result = Loo(columns, source.observed, resolved.used.index, threshold, np.zeros(len(source), dtype=bool))
+    failed = result.unreliable
+    if isinstance(model, Fit) and failed.any():
+        quick = model.engine == "numpy" and failed.sum() <= _MOST_AUTOMATIC_REFITS
+        if quick if refit == "auto" else refit:
+            result = _with_refits(result, model, scale, may_skip=refit == "auto")
+    if result.unreliable.any():
+        way_out = (
+            "loo(fit, refit=True) refits without each such row, or use cv_kfold"
+            if isinstance(model, Fit)
+            else "Use cv_kfold with a function that refits the model"
+        )
+        warn(f"{_high_k_sentence(result)} {way_out}.")
+    return result
+
+
+def _high_k_sentence(result: Loo) -> str:
+    failed = result.unreliable
+    return (
+        f"Pareto k exceeds {result.k_threshold:.2g} for {counted(int(failed.sum()), 'row')} of {len(failed):,} "
+        f"({describe_rows(result.index, failed)}; worst k {result.columns['pareto_k'][failed].max():.2f}), "
+        "so elpd may be too optimistic."
+    )
+
+
+def _smooth(block: Block) -> Columns:
+    log_lik = block.log_lik()
+    if log_lik.shape[1] < _FEWEST_DRAWS:
+        raise BayevalError(f"loo needs at least {_FEWEST_DRAWS} draws, and there are {log_lik.shape[1]}. Draw more.")
+    log_weights, pareto_k = smoothed_log_weights(log_lik)
+    elpd = log_mean_exp(log_weights + log_lik) - log_mean_exp(log_weights)
+    return {"elpd": elpd, "pareto_k": pareto_k, "in_sample": log_mean_exp(log_lik)}
+
+
+def smoothed_log_weights(log_lik: Floats) -> tuple[Floats, Floats]:
+    """Unnormalised log weights for leaving out each row of (rows, draws) `log_lik`, and their Pareto k."""
+    from arviz_stats.base import array_stats
+
+    n_draws = log_lik.shape[1]
+    tail = math.ceil(min(n_draws / 5, 3 * math.sqrt(n_draws)))
+    r_eff = 9 * n_draws / (tail + 0.5) ** 2  # so that arviz-stats, which rounds down, takes the paper's tail length
+    log_weights, pareto_k = np.zeros_like(log_lik), np.full(len(log_lik), np.inf)
+    with np.errstate(all="ignore"):
+        for row, values in enumerate(log_lik):
+            if not np.isfinite(values).all():  # impossible under some draw, which then has all the weight
+                log_weights[row] = np.where(np.isneginf(values), 0.0, -np.inf)
+                continue
+            try:
+                log_weights[row], pareto_k[row] = array_stats.psislw(values, r_eff=r_eff, axis=-1)
+            except ValueError:  # the largest weights are all equal
+                pareto_k[row] = np.nan
+            if not np.isfinite(pareto_k[row] + log_weights[row].max()):  # no tail to fit: judge the raw weights
+                log_weights[row] = values.min() - values
+                pareto_k[row] = 0.0 if np.exp(log_weights[row]).sum() > tail / 2 else np.inf
+    return log_weights, pareto_k
+
+
+def _with_refits(result: Loo, fit: Fit, scale: str, *, may_skip: bool) -> Loo:
+    failed = result.unreliable
+    sampling = replace(fit.sampling, engine="numpy") if may_skip else refit_sampling(fit)
+    worker = Refitter(fit.model, sampling, Intervals(), scale, (fit.entropy,))
+    try:
+        refits = run_folds(worker, Plan(np.cumsum(failed) * failed, "leaving out one row at a time"), None)
+    except BayevalError:
+        if may_skip:  # not quick after all; the warning then says how to ask for it
+            return result
+        raise
+    warn_about_refits(refits, "refit")
+    elpd = result.columns["elpd"].copy()
+    elpd[failed] = [refit.columns["elpd"][0] for refit in refits]
+    return replace(result, columns=result.columns | {"elpd": elpd}, was_refitted=failed)

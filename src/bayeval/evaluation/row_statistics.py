@@ -1,0 +1,146 @@
+"""Everything that summaries and scores need of each row's predictive distribution, from one pass over the blocks."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayeval.predict.blocks import Block, Predictions
+from bayeval.support.arguments import probability
+from bayeval.support.arrays import Floats, log_mean_exp, random_stream
+from bayeval.support.errors import BayevalError
+
+Columns = dict[str, Floats]
+
+_PIT_STREAM = 3
+
+
+@dataclass(frozen=True)
+class Intervals:
+    inner: float = 0.5
+    outer: float = 0.95
+
+    @classmethod
+    def checked(cls, inner: float, outer: float, inner_name: str = "prob_inner") -> Intervals:
+        intervals = cls(probability(inner_name, inner), probability("prob_outer", outer))
+        if intervals.inner >= intervals.outer:
+            raise BayevalError(f"{inner_name} ({inner}) must be below prob_outer ({outer}).")
+        return intervals
+
+    @property
+    def by_name(self) -> dict[str, float]:
+        """Such as {"50": 0.5, "95": 0.95}."""
+        return {f"{100 * prob:.10g}": prob for prob in (self.inner, self.outer)}
+
+    @property
+    def ends(self) -> dict[str, float]:
+        """The columns of interval ends, lowest first, with their quantiles."""
+        lower = {f"lower_{name}": (1 - prob) / 2 for name, prob in reversed(self.by_name.items())}
+        return lower | {f"upper_{name}": (1 + prob) / 2 for name, prob in self.by_name.items()}
+
+
+def row_statistics(source: Predictions[Block], intervals: Intervals, *, scores: bool = False) -> Columns:
+    """The columns of `prediction_table`; with `scores` also `crps`, `pit`, `expected_*` and, given a density, `elpd`."""
+    y = source.observed.y
+    jitter = random_stream(source.seed, _PIT_STREAM).random(len(y)) if scores else y
+
+    def describe(block: Block) -> Columns:
+        means, rows = block.means(), block.rows
+        if source.observed.binary and means is not None:
+            return _describe_binary(block, means.mean(axis=1), y[rows], jitter[rows], intervals, scores)
+        ordered = block.outcomes()
+        ordered.sort(axis=1)
+        found = _describe_sorted(ordered, intervals)
+        if means is not None:
+            found["mean"] = means.mean(axis=1)  # free of the simulation's noise
+        if scores:
+            found |= _score_sorted(ordered, y[rows], jitter[rows], found, intervals, bool(source.observed.discrete))
+            if source.has_density:
+                found["elpd"] = log_mean_exp(block.log_lik())
+        return found
+
+    found = concatenate(list(source.map_blocks(describe)))
+    error = y - found["median"]
+    spread = np.where(found["mad"] > 0, found["mad"], found["sd"])
+    table = {name: found.pop(name) for name in ("median", "mad", "mean", "sd", *intervals.ends)}
+    return table | {"y": y, "error": error, "error_scaled": scaled(error, spread)} | found
+
+
+def predictive_means(source: Predictions[Block]) -> Floats:
+    def mean(block: Block) -> Floats:
+        means = block.means()
+        return (block.outcomes() if means is None else means).mean(axis=1)
+
+    return np.concatenate(list(source.map_blocks(mean)))
+
+
+def concatenate(parts: list[Columns]) -> Columns:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def scaled(error: Floats, spread: Floats) -> Floats:
+    """Where every draw is the same, a hit counts as 0 and a miss as infinite."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(error == 0, 0.0, error / spread)
+
+
+def _quantile(ordered: Floats, share: float) -> Floats:
+    position = share * (ordered.shape[1] - 1)
+    below = ordered[:, int(position)]
+    return below + position % 1 * (ordered[:, int(np.ceil(position))] - below)
+
+
+def _describe_sorted(ordered: Floats, intervals: Intervals) -> Columns:
+    size = ordered.shape[1]
+    with np.errstate(invalid="ignore", over="ignore"):  # draws from a vague prior can be infinite
+        found = {name: _quantile(ordered, share) for name, share in {"median": 0.5, **intervals.ends}.items()}
+        centred = ordered - found["median"][:, None]
+        # The k-th smallest distance from the median is the reach of the tightest run of k neighbouring draws.
+        runs = [np.maximum(-centred[:, : size - k + 1], centred[:, k - 1 :]) for k in ((size + 1) // 2, size // 2 + 1)]
+        shift = centred.mean(axis=1)
+        variance = (np.vecdot(centred, centred) - size * shift**2) / max(size - 1, 1)
+        mad = (runs[0].min(axis=1) + runs[1].min(axis=1)) / 2
+        return found | {"mad": mad, "mean": found["median"] + shift, "sd": np.sqrt(np.maximum(variance, 0))}
+
+
+def _score_sorted(
+    ordered: Floats, y: Floats, jitter: Floats, found: Columns, intervals: Intervals, discrete: bool
+) -> Columns:
+    size = ordered.shape[1]
+
+    def count(condition: np.ndarray) -> Floats:
+        return condition.sum(axis=1, dtype=np.int32)
+
+    expected = {
+        f"expected_{name}": (
+            count((ordered >= found[f"lower_{name}"][:, None]) & (ordered <= found[f"upper_{name}"][:, None])) / size
+            if discrete
+            else np.full(len(y), prob)
+        )
+        for name, prob in intervals.by_name.items()
+    }
+    errors = np.subtract(ordered, y[:, None], out=ordered)
+    below, ties = count(errors < 0), count(errors == 0) if discrete else 0
+    half_mean_gap = errors @ ((2 * np.arange(size) + 1 - size) / size**2)
+    crps = np.abs(errors, out=errors).mean(axis=1) - half_mean_gap
+    return {
+        "crps": crps,
+        "pit": (below + jitter * (ties + 1)) / (size + 1),
+    } | expected  # y's rank, ties broken at random
+
+
+def _describe_binary(
+    block: Block, success: Floats, y: Floats, jitter: Floats, intervals: Intervals, scores: bool
+) -> Columns:
+    """The probability of success says it all, so nothing is simulated."""
+    failure = 1 - success
+    found = {name: (failure < share).astype(float) for name, share in {"median": 0.5, **intervals.ends}.items()}
+    found |= {"mad": np.zeros(len(y)), "mean": success, "sd": np.sqrt(success * failure)}
+    if not scores:
+        return found
+    found |= {"crps": (success - y) ** 2, "pit": np.where(y == 1, failure + jitter * success, jitter * failure)}
+    for name in intervals.by_name:
+        found[f"expected_{name}"] = (1 - found[f"lower_{name}"]) * failure + found[f"upper_{name}"] * success
+    observed = np.where(y == 1, success, failure)
+    return found | {"elpd": np.log(observed) if observed.min() > 1e-6 else log_mean_exp(block.log_lik())}

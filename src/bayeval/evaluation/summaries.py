@@ -1,0 +1,150 @@
+"""The book's summaries of predictions and of classifications."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeval.evaluation.row_statistics import Columns, Intervals, scaled
+from bayeval.evaluation.scored import HeldOut, score_rows
+from bayeval.predict.blocks import Observed
+from bayeval.predict.matrices import GroupChoice
+from bayeval.predict.resolve import AnyModel
+from bayeval.support.arguments import flag, probability
+from bayeval.support.arrays import Ints
+from bayeval.support.display import Printable, Section
+from bayeval.support.errors import BayevalError, shown
+
+
+def prediction_table(
+    model: AnyModel | None = None,
+    data: Any = None,
+    *,
+    prob_inner: float = 0.5,
+    prob_outer: float = 0.95,
+    y: Any = None,
+    yrep: Any = None,
+    scale: str = "model",
+    re_form: GroupChoice = None,
+) -> pd.DataFrame:
+    """Each row's predictive distribution, on the data's index, without ever holding all the draws.
+
+    The columns are `median`, `mad`, `mean`, `sd` and the interval ends; where the data has the outcome, also `y`,
+    `error` (y - median) and `error_scaled` (over the MAD). A row that misses its outcome is still predicted. One that
+    misses a predictor is NaN throughout, with a warning. The arguments are those of `prediction_summary`.
+    """
+    intervals = Intervals.checked(prob_inner, prob_outer)
+    scored = score_rows(model, data, intervals, y=y, yrep=yrep, scale=scale, re_form=re_form, scoring=False)
+    table, used = scored.table(), scored.used
+    if np.isnan(scored.observed.y).all():
+        table = table.drop(columns=["y", "error", "error_scaled"])
+    if data is None or used.kept.all():
+        return table
+    return table.set_axis(np.flatnonzero(used.kept)).reindex(range(len(used.frame))).set_axis(used.frame.index)
+
+
+def prediction_summary(
+    model: AnyModel | HeldOut | None = None,
+    data: Any = None,
+    *,
+    prob_inner: float = 0.5,
+    prob_outer: float = 0.95,
+    stable: bool = True,
+    by: Any = None,
+    y: Any = None,
+    yrep: Any = None,
+    scale: str = "model",
+    re_form: GroupChoice = None,
+) -> pd.DataFrame:
+    """How far outcomes fall from their predictions: `mae`, `mae_scaled`, `within_50` and `within_95`.
+
+    `mae` is the *median* over rows of |y - predictive median|, and `mae_scaled` the median of that error over the
+    row's MAD (over its sd, where the MAD is 0). The last two are the shares of rows inside the predictive intervals.
+
+    Args:
+        model: A fit, a model from elsewhere, or a cross-validation for its out-of-fold rows.
+        data: The rows to score; the model's own by default.
+        prob_inner: The probability of the inner interval, which names its column.
+        prob_outer: Likewise for the outer one.
+        stable: The book's definition. `False` uses the predictive mean and sd, as today's R package does by default.
+        by: A column, a list of columns or a label a row: gives one row a group.
+        y: With `yrep`, in place of `model`: the observed outcome.
+        yrep: `(draws, rows)` simulations of it, from any model.
+        scale: `"original"` scores a transformed outcome in the data's units.
+        re_form: As in `posterior_predict`.
+    """
+    intervals = Intervals.checked(prob_inner, prob_outer)
+    scored = score_rows(model, data, intervals, y=y, yrep=yrep, scale=scale, re_form=re_form)
+    labels, groups = scored.split(by)
+    return pd.DataFrame(
+        [summarise_predictions(rows, scored.intervals, flag("stable", stable)) for _, rows in groups], labels
+    )
+
+
+def summarise_predictions(rows: Columns, intervals: Intervals, stable: bool) -> dict[str, float]:
+    error = rows["error"] if stable else rows["y"] - rows["mean"]
+    error_scaled = rows["error_scaled"] if stable else scaled(error, rows["sd"])
+    summary = {"mae": float(np.median(np.abs(error))), "mae_scaled": float(np.median(np.abs(error_scaled)))}
+    return summary | {f"within_{name}": float(is_covered(rows, name).mean()) for name in intervals.by_name}
+
+
+def is_covered(rows: Columns, interval: str) -> np.ndarray:
+    return (rows[f"lower_{interval}"] <= rows["y"]) & (rows["y"] <= rows[f"upper_{interval}"])
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Classification(Printable):
+    """`confusion_matrix` counts rows by observed class (its index) and predicted class; `accuracy_rates` has the rates."""
+
+    confusion_matrix: pd.DataFrame
+    accuracy_rates: pd.DataFrame
+
+    def _sections(self) -> list[Section]:
+        return [self.confusion_matrix, self.accuracy_rates]
+
+
+def classification_summary(
+    model: AnyModel | HeldOut | None = None,
+    data: Any = None,
+    cutoff: float = 0.5,
+    *,
+    by: Any = None,
+    y: Any = None,
+    yrep: Any = None,
+    re_form: GroupChoice = None,
+) -> Classification:
+    """Class each row as a success where its predictive probability is at least `cutoff`, and count the hits.
+
+    The rates are `sensitivity`, `specificity` and `overall_accuracy`; one with no cases is NaN. With `by`, both tables
+    gain the group in their index. The other arguments are those of `prediction_summary`.
+    """
+    cutoff = probability("cutoff", cutoff, ends=True)
+    scored = score_rows(model, data, y=y, yrep=yrep, re_form=re_form)
+    require_binary(scored.observed)
+    labels, groups = scored.split(by)
+    matrices = [confusion_counts(rows, cutoff) for _, rows in groups]
+    classes = pd.Index(scored.observed.classes or (0, 1))
+    tables = [pd.DataFrame(counts, classes.rename("observed"), classes.rename("predicted")) for counts in matrices]
+    confusion = tables[0] if by is None else pd.concat(tables, keys=labels, names=labels.names)
+    return Classification(confusion, pd.DataFrame([accuracy_rates(counts) for counts in matrices], labels))
+
+
+def require_binary(observed: Observed) -> None:
+    if not observed.binary:
+        raise BayevalError(
+            f"Classification needs a binary outcome with binary predictions, and {shown(observed.label)} is not "
+            "modelled as one. Fit it with family='binomial', or use prediction_summary."
+        )
+
+
+def confusion_counts(rows: Columns, cutoff: float) -> Ints:
+    return np.bincount(2 * rows["y"].astype(np.intp) + (rows["mean"] >= cutoff), minlength=4).reshape(2, 2)
+
+
+def accuracy_rates(counts: Ints) -> dict[str, float]:
+    with np.errstate(invalid="ignore"):
+        specificity, sensitivity = np.diag(counts) / counts.sum(axis=1)
+    return {"sensitivity": sensitivity, "specificity": specificity, "overall_accuracy": np.trace(counts) / counts.sum()}

@@ -1,0 +1,1 @@
+"""`Fit`, the functions that make one, its tables and its file."""

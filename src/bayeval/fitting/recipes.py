@@ -1,0 +1,98 @@
+"""What the user asked for, kept so that `update`, cross-validation and `load` can build the model again."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from bayeval.model import syntax
+from bayeval.model.design import Design, Rows, complete_rows, select_rows
+from bayeval.model.families import family_named
+from bayeval.model.formula_design import FormulaDesign, read_formula
+from bayeval.model.outcome import Outcome
+from bayeval.model.prior_table import StatedPriors, state_priors
+from bayeval.model.priors import DEFAULT, CoefficientPrior, CovariancePrior, OnePrior, decov, flat, normal
+from bayeval.model.specification import Model, Scaling
+from bayeval.model.weekday_design import DaySource, WeekdayDesign, source_columns
+from bayeval.support.arguments import flag, one_of
+from bayeval.support.arrays import Bools
+
+
+@dataclass(frozen=True)
+class Regression:
+    formula: str
+    family: str
+    prior: CoefficientPrior
+    prior_intercept: OnePrior
+    prior_aux: OnePrior
+    prior_covariance: CovariancePrior
+    prior_PD: bool
+
+    def build(self, frame: pd.DataFrame, outcome: Outcome | None = None) -> tuple[Model, Bools]:
+        """The model, and which rows it uses. An earlier `outcome` keeps its meaning of success."""
+        family = family_named(self.family)
+        formula, used = read_formula(self.formula, frame)
+        kept = complete_rows(frame, used)
+        complete = select_rows(frame[used], kept)
+        outcome = outcome or Outcome.learn(formula.outcome, family, complete)
+        model = self.model_of(*FormulaDesign.learn(formula, outcome, complete))
+        model.require_distinct_names()
+        return model, kept
+
+    def model_of(self, design: Design, rows: Rows) -> Model:
+        priors = state_priors(design, self.prior, self.prior_intercept, self.prior_aux, self.prior_covariance)
+        return Model(design, rows, Scaling.of(design, rows.x), priors, flag("prior_PD", self.prior_PD))
+
+    def settled(self, model: Model) -> Regression:
+        """As a fit keeps it: nothing in it can change, and the formula names exactly the columns that it uses."""
+        design = model.design
+        assert isinstance(design, FormulaDesign)
+        right = syntax.parse_sides(self.formula)[1]
+        exact = set(syntax.names_in(right)) <= {*design.columns, "pi"} and syntax.Dot() not in syntax.walk(right)
+        return replace(
+            self,
+            formula=self.formula.strip() if exact else design.formula.source,
+            prior=dict(self.prior) if isinstance(self.prior, Mapping) else self.prior,
+            prior_intercept=self.prior_intercept if design.has_intercept else DEFAULT,
+            prior_aux=self.prior_aux if model.family.auxiliary else DEFAULT,
+            prior_PD=model.prior_only,
+        )
+
+
+@dataclass(frozen=True)
+class Weekday:
+    y: str
+    day: DaySource
+    prior: str
+    first_day: str
+
+    @property
+    def formula(self) -> str:
+        return f"{syntax.source(syntax.Name(self.y))} ~ weekday"
+
+    def build(self, frame: pd.DataFrame, outcome: Outcome | None = None) -> tuple[Model, Bools]:
+        every_day = one_of("prior", self.prior, ("empirical", "flat")) == "flat"
+        if not isinstance(self.y, str):
+            raise TypeError(f"y must be the name of a column, as text, not {type(self.y).__name__}.")
+        kept = complete_rows(frame, [self.y, *source_columns(self.day)], dated=self.day is None)
+        design, rows = WeekdayDesign.learn(
+            select_rows(frame, kept), self.y, self.day, self.first_day, every_day=every_day
+        )
+        return self.model_of(design, rows), kept
+
+    def model_of(self, design: Design, rows: Rows) -> Model:
+        size = len(design.names)
+        prior = flat() if self.prior == "flat" else normal(0, 1, autoscale=True)
+        priors = StatedPriors(
+            (prior,) * size, intercept_at_mean=self.prior != "flat", auxiliary=flat(), covariance=decov()
+        )
+        return Model(design, rows, Scaling(np.zeros(size), np.ones(size)), priors)
+
+    def settled(self, model: Model) -> Weekday:
+        return self
+
+
+Recipe = Regression | Weekday

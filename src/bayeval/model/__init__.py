@@ -1,0 +1,1 @@
+"""Formula, data, family and priors in; a frozen `Model` out."""

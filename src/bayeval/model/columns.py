@@ -1,0 +1,183 @@
+"""Reading one column as numbers or as labels, whatever its dtype, and refusing what is ambiguous."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from bayeval.support.arrays import Bools, Floats, Ints
+from bayeval.support.errors import BayevalError, listing, shown
+
+_NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal"}
+_DATE_KINDS = {"datetime64", "datetime", "date", "period", "timedelta64", "timedelta", "time"}
+_CURRENCY = "[$\u20ac\u00a3\u00a5\u20b9]"
+_NUMBER_TEXT = re.compile(
+    rf"['(]?[-+\u2212<>]?\s*{_CURRENCY}?\s*[-+\u2212]?[.,]?\d[\d\s.,'\u2019_]*(?:[eE][-+]?\d+)?\s*(?:%|{_CURRENCY})?[)-]?"
+)
+_DATE_TEXT = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}(?:[ T].*)?")
+_MISSING_MARKS = {"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A"}
+_MOST_UNREPEATED_LEVELS = 30
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A categorical column. Levels are text so that they match across dtypes and survive saving."""
+
+    codes: Ints
+    levels: tuple[str, ...]
+
+    def positions_in(self, known: Sequence[str]) -> Ints:
+        """Each row's position among `known` levels, or -1."""
+        position = {level: code for code, level in enumerate(known)}
+        found = [position.get(level, position.get(level.strip(), -1)) for level in self.levels]
+        return np.array(found, dtype=np.intp)[self.codes]
+
+    def levels_of(self, rows: Bools) -> list[str]:
+        return [self.levels[code] for code in np.unique(self.codes[rows])]
+
+
+def level_text(value: object) -> str:
+    """7.0 is level "7", since one missing value turns a column of integers into floats."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def column_kind(column: pd.Series) -> str:
+    """One of "number", "bool", "category", "date" and "text"."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return "category"
+    inferred = pd.api.types.infer_dtype(column, skipna=True)
+    if inferred in _NUMBER_KINDS:
+        return "number"
+    if inferred in _DATE_KINDS:
+        return "date"
+    return "bool" if inferred == "boolean" else "text"
+
+
+def is_missing(column: pd.Series) -> Bools:
+    """Blank text counts, as an empty cell does."""
+    kind = column_kind(column)
+    if kind == "number":
+        return np.isnan(as_numbers(column))
+    if kind != "text":
+        return column.isna().to_numpy(dtype=bool)
+    codes, values = _factorize(column)
+    return np.array([*(not str(value).strip() for value in values), True])[codes]
+
+
+def as_numbers(column: pd.Series) -> Floats:
+    kind = column_kind(column)
+    if kind in ("number", "bool") or column.isna().all():
+        plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"
+        return np.asarray(column, dtype=float) if plain else column.to_numpy(dtype=float, na_value=np.nan)
+    if kind == "date":
+        raise _dates_error(column)
+    if kind == "text":
+        _refuse_numbers_as_text(column, "")
+    raise BayevalError(
+        f"Column {shown(column.name)} must hold numbers here, but holds {'categories' if kind == 'category' else kind} "
+        f"such as {listing(column.dropna().unique()[:3])}. Convert it with pandas.to_numeric."
+    )
+
+
+def as_labels(column: pd.Series) -> Labels:
+    """The levels that occur, in category order or else sorted. The column has no missing values."""
+    if column_kind(column) == "category":
+        used, codes = np.unique(column.cat.codes.to_numpy(), return_inverse=True)
+        return _merged(codes, [level_text(value) for value in column.cat.categories[used]])
+    codes, values = _factorize(column)
+    by_value = all(isinstance(value, Real) for value in values)
+    order = sorted(range(len(values)), key=lambda code: values[code] if by_value else str(values[code]))
+    return _merged(np.argsort(order)[codes], [level_text(values[code]) for code in order])
+
+
+def as_checked_labels(column: pd.Series) -> Labels:
+    """`as_labels` without outer spaces, for text whose levels the user has not vouched for."""
+    labels = as_labels(column)
+    if column_kind(column) != "text":
+        return labels
+    spellings = defaultdict(list)
+    for level in labels.levels:
+        spellings[level.strip().casefold()].append(level)
+    clashes = [level for group in spellings.values() if len(group) > 1 for level in group]
+    if clashes:
+        raise BayevalError(
+            f"Column {shown(column.name)} has levels that differ only in case or outer spaces: {listing(clashes, 6)}. "
+            f"Merge them with .str.strip().str.lower(). {_levels_advice(column)}"
+        )
+    marks = [level for level in labels.levels if level != level.strip() and level.strip() in _MISSING_MARKS]
+    if marks:
+        raise BayevalError(
+            f"Column {shown(column.name)} contains {listing(marks)}, which looks like a missing value with spaces "
+            f"around it. Read the file with skipinitialspace=True or na_values=. {_levels_advice(column)}"
+        )
+    stripped = [level.strip() for level in labels.levels]
+    order = sorted(range(len(stripped)), key=stripped.__getitem__)
+    return Labels(np.argsort(order)[labels.codes], tuple(stripped[code] for code in order))
+
+
+def as_predictor_labels(column: pd.Series) -> Labels:
+    """`as_checked_labels`, refusing text that would silently become a level for every number, date or row."""
+    kind = column_kind(column)
+    if kind == "bool":
+        return Labels(as_numbers(column).astype(np.intp), ("False", "True"))
+    if kind == "date":
+        raise _dates_error(column)
+    if kind == "text":
+        _refuse_numbers_as_text(column, _levels_advice(column))
+    labels = as_checked_labels(column)
+    if kind == "text" and len(labels.levels) > max(_MOST_UNREPEATED_LEVELS, len(column) / 2):
+        raise BayevalError(
+            f"Column {shown(column.name)} is text with {len(labels.levels):,} different values in {len(column):,} rows "
+            f"({listing(labels.levels[:3])}), like an identifier, a date or numbers with units. Leave it out or "
+            f"convert it, for example with pandas.to_numeric. {_levels_advice(column)}"
+        )
+    return labels
+
+
+def _factorize(column: pd.Series) -> tuple[Ints, list[object]]:
+    try:
+        codes, values = pd.factorize(column)
+    except TypeError as error:
+        raise BayevalError(f"Column {shown(column.name)} holds lists or the like. Give one value a cell.") from error
+    return codes, list(values)
+
+
+def _merged(codes: Ints, texts: list[str]) -> Labels:
+    """Values that read the same, such as 1 and "1", are one level."""
+    position = {text: code for code, text in enumerate(dict.fromkeys(texts))}
+    return Labels(np.array([position[text] for text in texts], dtype=np.intp)[codes], tuple(position))
+
+
+def _levels_advice(column: pd.Series) -> str:
+    return f"If they are meant as separate levels, write C({column.name}) or give the column a category dtype."
+
+
+def _dates_error(column: pd.Series) -> BayevalError:
+    return BayevalError(
+        f"Column {shown(column.name)} holds dates or times, such as {listing(column.dropna().iloc[:1])}. Leave it out, "
+        "or make a column of numbers from it: for dates, (dates - dates.min()).dt.days after pandas.to_datetime."
+    )
+
+
+def _refuse_numbers_as_text(column: pd.Series, other_way: str) -> None:
+    texts = [str(value) for value in _factorize(column)[1][:2000]]
+    if 2 * sum(bool(_DATE_TEXT.fullmatch(text.strip())) for text in texts) > len(texts):
+        raise _dates_error(column)
+    numeric = [bool(_NUMBER_TEXT.fullmatch(text.strip())) for text in texts]
+    if 2 * sum(numeric) <= len(texts):
+        return
+    distinct = column.dropna().drop_duplicates().astype(str)
+    culprits = distinct[pd.to_numeric(distinct, errors="coerce").isna()]
+    raise BayevalError(
+        f"Column {shown(column.name)} looks like numbers but is text, with values such as "
+        f"{listing((culprits if len(culprits) else distinct).iloc[:3])}. Read the file with decimal=, thousands= or "
+        f"na_values=, or remove the symbols and convert with pandas.to_numeric. {other_way}".strip()
+    )

@@ -1,0 +1,257 @@
+"""Evaluating the expressions of a formula on a frame. Only the functions listed here exist."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from formulaic.transforms import basis_spline, poly
+
+from bayeval.model import columns, syntax
+from bayeval.model.columns import Labels
+from bayeval.model.frames import describe_rows
+from bayeval.model.syntax import Call, Chain, Constant, Name, Node, Prefix
+from bayeval.support import limits
+from bayeval.support.arguments import flag, whole_number
+from bayeval.support.arrays import Floats
+from bayeval.support.errors import BayevalError, listing, shown, suggestion
+
+Basis = dict[str, Floats]  # the columns of poly() or bs()
+
+_ELEMENTWISE: dict[str, Callable[[Floats], Floats]] = {
+    name: getattr(np, name) for name in ("log", "log1p", "log2", "log10", "exp", "sqrt", "abs", "sin", "cos")
+}
+_ARITHMETIC: dict[str, np.ufunc] = {
+    "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power,
+    "%": np.mod, "%%": np.mod, "//": np.floor_divide, "%/%": np.floor_divide,
+    "<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal, "==": np.equal, "!=": np.not_equal,
+    "&": np.logical_and, "|": np.logical_or,
+}
+# Each function's options after its first argument, in positional order, with their defaults.
+_OPTIONS: dict[str, dict[str, Any]] = {
+    **{name: {} for name in (*_ELEMENTWISE, "I", "center")},
+    "C": {"base": None},
+    "scale": {"center": True, "scale": True},
+    "poly": {"degree": 1, "raw": False},
+    "bs": {"df": None, "knots": None, "degree": 3},
+}
+STATEFUL = ("scale", "center", "poly", "bs")
+
+
+def check_functions(node: Node) -> None:
+    """Refuse any call outside the documented list, before anything is evaluated."""
+    for part in syntax.walk(node):
+        if isinstance(part, Call) and part.function not in (*_OPTIONS, "offset", "cbind"):
+            raise BayevalError(
+                f"A formula cannot call {shown(part.function)}. Make a column with that value first; to subtract a "
+                f"mean, use center(x). The functions are {', '.join(_OPTIONS)}, factor, offset and cbind."
+            )
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """What evaluation takes from the fitted rows and applies to all later ones, by expression. It is plain JSON."""
+
+    levels: dict[str, list[str]] = field(default_factory=dict)
+    transforms: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+
+class Evaluator:
+    """Evaluates on `frame`, whose used columns are complete. While `learning` it fills `learnt` in."""
+
+    def __init__(self, frame: pd.DataFrame, learnt: Learnt, *, learning: bool = False, argument: str = "data") -> None:
+        self.frame = frame
+        self.learnt = learnt
+        self.learning = learning
+        self.argument = argument
+
+    def factor(self, node: Node) -> Floats | Basis | Labels:
+        """One factor of a term, ready for the design matrix."""
+        key = syntax.source(node)
+        if key in self.learnt.levels:
+            return self._known_labels(node, self.learnt.levels[key])
+        if isinstance(node, Call) and node.function in ("poly", "bs"):
+            return self._basis(node)
+        if not self.learning:
+            return self.numbers(node)
+        value = self.series(node)
+        if isinstance(node, Call) and node.function == "C":
+            labels = self._declared_labels(node, value)
+        elif columns.column_kind(value) != "number":
+            labels = columns.as_predictor_labels(value)
+        else:
+            return self._finite(node, columns.as_numbers(value))
+        if len(labels.levels) < 2:
+            raise BayevalError(
+                f"{shown(syntax.label(node))} is constant, with the single level {listing(labels.levels)}, so it has "
+                "no effect to estimate. Remove it from the formula."
+            )
+        self.learnt.levels[key] = list(labels.levels)
+        return labels
+
+    def numbers(self, node: Node) -> Floats:
+        return self._finite(node, columns.as_numbers(self.series(node)))
+
+    def series(self, node: Node) -> pd.Series:
+        """The value of an expression in its own dtype, one a row."""
+        with np.errstate(all="ignore"):  # `_finite` names the rows at fault
+            value = self._evaluate(node)
+        if isinstance(value, pd.Series):
+            return value
+        return pd.Series(np.broadcast_to(value, len(self.frame)), name=syntax.label(node), copy=False)
+
+    def _evaluate(self, node: Node) -> Any:
+        match node:
+            case Name("pi") if "pi" not in self.frame.columns:
+                return np.pi
+            case Name(name):
+                return self.frame[name]
+            case Constant(float(number) | bool(number)):
+                return number
+            case Prefix("!", operand):
+                return self.numbers(operand) == 0
+            case Prefix(sign, operand):
+                return self.numbers(operand) * (-1 if sign == "-" else 1)
+            case Chain(Constant(str(text)), (("==" | "!=" as test, other),)) | Chain(
+                other, (("==" | "!=" as test, Constant(str(text))),)
+            ):
+                return self._equals(other, text) == (test == "==")
+            case Chain(first, rest) if all(operator in _ARITHMETIC for operator, _ in rest):
+                value = self.numbers(first)
+                for operator, operand in rest:
+                    value = _ARITHMETIC[operator](np.asarray(value, dtype=float), self.numbers(operand))
+                return value
+            case Call(function) if function in _OPTIONS and function not in ("poly", "bs"):
+                return self._call(node)
+        raise BayevalError(
+            f"{shown(syntax.source(node))} cannot be used inside an expression or in that place. "
+            "Make it a term of its own, or compute the value as a column first."
+        )
+
+    def _call(self, node: Call) -> Any:
+        argument, options = _bind(node)
+        if node.function in ("I", "C"):
+            return self._evaluate(argument)
+        values = self.numbers(argument)
+        if node.function in _ELEMENTWISE:
+            return _ELEMENTWISE[node.function](values)
+        state = self._state(node)
+        if not state:
+            state["centre"] = float(values.mean()) if flag("center", options.get("center", True)) else 0.0
+            state["spread"] = 1.0
+            if flag("scale", options.get("scale", False)):
+                self._require_distinct(node, values, 2)
+                state["spread"] = float(np.sqrt(np.sum((values - state["centre"]) ** 2) / (len(values) - 1)))
+        return (values - state["centre"]) / state["spread"]
+
+    def _state(self, node: Call) -> dict[str, Any]:
+        key = syntax.source(node)
+        return self.learnt.transforms.setdefault(key, {}) if self.learning else self.learnt.transforms[key]
+
+    def _equals(self, node: Node, text: str) -> Any:
+        column = self.series(node)
+        labels = columns.as_checked_labels(column)
+        if self.learning and text not in labels.levels:
+            raise BayevalError(f"{shown(column.name)} is never {shown(text)}. {suggestion(text, labels.levels)}")
+        return labels.positions_in([text]) == 0
+
+    def _finite(self, node: Node, values: Floats) -> Floats:
+        finite = np.isfinite(values)
+        if not finite.all():
+            cause = "Fix or drop those rows"
+            if isinstance(node, Call) and node.function.startswith(("log", "sqrt")):
+                cause = "log needs values above 0 (log1p allows 0), sqrt at least 0. Fix or drop those rows"
+            raise BayevalError(
+                f"{shown(syntax.label(node))} is infinite or undefined in {describe_rows(self.frame.index, ~finite)} "
+                f"of {self.argument}. {cause}."
+            )
+        return values
+
+    def _declared_labels(self, node: Call, value: pd.Series) -> Labels:
+        labels = columns.as_labels(value)
+        base = _bind(node)[1]["base"]
+        if base is None:
+            return labels
+        base = columns.level_text(base)
+        if base not in labels.levels:
+            raise BayevalError(
+                f"base={shown(base)} is not a level of {shown(value.name)}. {suggestion(base, labels.levels)}"
+            )
+        levels = (base, *(level for level in labels.levels if level != base))
+        return Labels(labels.positions_in(levels), levels)
+
+    def _known_labels(self, node: Node, known: list[str]) -> Labels:
+        labels = columns.as_labels(self.series(node))
+        codes = labels.positions_in(known)
+        if (codes < 0).any():
+            raise BayevalError(
+                f"{shown(syntax.label(node))} in {self.argument} contains {listing(labels.levels_of(codes < 0))}, which "
+                f"the model was not fitted on. Recode it as one of {listing(known, 20)}, or refit with such rows."
+            )
+        return Labels(codes, tuple(known))
+
+    def _require_distinct(self, node: Call, values: Floats, least: int) -> None:
+        found = len(pd.unique(values))
+        if self.learning and found < least:
+            raise BayevalError(
+                f"{shown(syntax.source(node))} needs at least {least} different values, but there "
+                f"{'is 1: the column is constant' if found == 1 else f'are {found}'}. Use a simpler term."
+            )
+
+    def _basis(self, node: Call) -> Basis:
+        argument, options = _bind(node)
+        values = self.numbers(argument)
+        degree = whole_number(f"The degree of {node.function}()", options["degree"])
+        limits.enforce(degree, limits.BASIS_COLUMNS, f"The degree of {node.function}()", "Use a lower one.")
+        with np.errstate(all="ignore"):
+            if node.function == "poly":
+                basis = self._polynomial(node, values, degree, raw=flag("raw", options["raw"]))
+            else:
+                basis = self._spline(node, values, degree, options["df"], options["knots"])
+        return {str(number): self._finite(node, column) for number, column in enumerate(basis, start=1)}
+
+    def _polynomial(self, node: Call, values: Floats, degree: int, *, raw: bool) -> list[Floats]:
+        self._require_distinct(node, values, degree + 1)
+        state = self._state(node)
+        recurrence = {name: dict(enumerate(numbers)) for name, numbers in state.items()}
+        basis = np.asarray(poly(values, degree, raw=raw, _state=recurrence))
+        if not state:  # formulaic keys its state by integers, which JSON would turn into text
+            state.update({name: [float(item[key]) for key in sorted(item)] for name, item in recurrence.items()})
+        return list(basis.T)
+
+    def _spline(self, node: Call, values: Floats, degree: int, df: object, knots: object) -> list[Floats]:
+        self._require_distinct(node, values, 2)
+        state = self._state(node)
+        low, high = state.get("lower_bound", values.min()), state.get("upper_bound", values.max())
+        outside = (values < low) | (values > high)
+        if outside.any():
+            raise BayevalError(
+                f"{shown(syntax.source(node))} was fitted on the range {low:g} to {high:g}, and "
+                f"{describe_rows(self.frame.index, outside)} of {self.argument} lies outside it. "
+                "A spline says nothing there: drop those rows, or use poly()."
+            )
+        knots = (knots,) if isinstance(knots, float) else knots
+        if knots is not None and (
+            df is not None or not isinstance(knots, tuple) or not all(low < k < high for k in knots)
+        ):
+            raise BayevalError(f"bs() takes either df= or knots=[...], a list of numbers between {low:g} and {high:g}.")
+        inner = None if knots is None else sorted(knots)
+        size = None if df is None else whole_number("df of bs()", df, least=degree)
+        limits.enforce(size or len(inner or ()), limits.BASIS_COLUMNS, "Columns of bs()", "Use fewer.")
+        return list(basis_spline(values, df=size, knots=inner, degree=degree, _state=state).values())
+
+
+def _bind(node: Call) -> tuple[Node, dict[str, Any]]:
+    """A call's first argument, and its options as Python values."""
+    defaults = _OPTIONS[node.function]
+    given = [*zip(defaults, node.arguments[1:], strict=False), *node.keywords]
+    values = {name: value.value for name, value in given if isinstance(value, Constant) and name in defaults}
+    if not node.arguments or len(values) != len(node.arguments) - 1 + len(node.keywords):
+        usage = ", ".join(["x", *(f"{name}=" for name in defaults)])
+        raise BayevalError(
+            f"{shown(syntax.source(node))} does not match {node.function}({usage}), with constant options."
+        )
+    return node.arguments[0], defaults | values

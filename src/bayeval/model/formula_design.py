@@ -1,0 +1,230 @@
+"""Design matrices from a formula. We evaluate each factor, and formulaic codes the contrasts and interactions."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from formulaic import ModelSpec, SimpleFormula
+from formulaic.parser import types as formulaic_types
+
+from bayeval.model import columns, syntax
+from bayeval.model.columns import Labels
+from bayeval.model.design import Design, Grouping, GroupRows, Rows, require_complete
+from bayeval.model.expressions import Basis, Evaluator, Learnt, check_functions
+from bayeval.model.families import Family
+from bayeval.model.formula import Formula, Term, expand_formula, term_label
+from bayeval.model.frames import require_columns
+from bayeval.model.outcome import Outcome
+from bayeval.support import limits
+from bayeval.support.arrays import Floats, Ints
+from bayeval.support.errors import BayevalError, listing, shown
+
+
+def read_formula(text: str, frame: pd.DataFrame) -> tuple[Formula, list[str]]:
+    """The formula, and the columns of `frame` that it uses."""
+    outcome, right = syntax.parse_sides(text)
+    sides = [right] if outcome is None else [outcome, right]
+    for side in sides:
+        check_functions(side)
+    mentioned = syntax.names_in(*sides)
+    require_columns(frame, [name for name in mentioned if name != "pi"])
+    formula = expand_formula(outcome, right, [str(column) for column in frame.columns])
+    groups = [column for group in formula.groups for column in group.columns]
+    predictors = [name for name in formula.predictor_names if name != "pi" or name in frame.columns]
+    unnamed = [
+        name
+        for name in predictors
+        if name not in mentioned and (name.startswith("Unnamed: ") or name not in frame.columns)
+    ]
+    if unnamed:
+        raise BayevalError(
+            f"The . in the formula would include {listing(unnamed)}, which has no name of its own: often row numbers "
+            "saved with a file. Drop or rename it, or read the file with index_col=0."
+        )
+    return formula, list(dict.fromkeys([*syntax.names_in(formula.outcome), *predictors, *groups]))
+
+
+@dataclass(frozen=True)
+class FormulaDesign(Design):
+    formula: Formula
+    variables: tuple[str, ...]
+    learnt: Learnt
+
+    @classmethod
+    def learn(cls, formula: Formula, outcome: Outcome, frame: pd.DataFrame) -> tuple[FormulaDesign, Rows]:
+        """The design of `frame`, whose used columns are complete, and its rows."""
+        y, trials = outcome.read(frame)
+        evaluator = Evaluator(frame, Learnt(), learning=True)
+        fixed = _matrix(formula.terms, evaluator)
+        groupings, groups = [], []
+        for term in formula.groups:
+            effects = _matrix(term.effects, evaluator)
+            codes, levels = _combinations([columns.as_checked_labels(frame[name]) for name in term.columns])
+            groupings.append(Grouping(term.columns, effects.names, levels))
+            groups.append(GroupRows(codes, effects.values))
+        _check_groupings(groupings)
+        variables = tuple(name for name in formula.predictor_names if name in frame.columns)
+        design = cls(outcome, fixed.names, fixed.terms, tuple(groupings), formula, variables, evaluator.learnt)
+        offset = _offset(formula, evaluator)
+        return design, Rows(frame.index, fixed.values, offset, y, trials, tuple(groups), fixed.factors)
+
+    @property
+    def predictor_columns(self) -> list[str]:
+        return list(self.variables)
+
+    def predictors(self, frame: pd.DataFrame, argument: str, *, known_groups: bool) -> Rows:
+        evaluator = Evaluator(frame[self.predictor_columns], self.learnt, argument=argument)
+        fixed = _matrix(self.formula.terms, evaluator)
+        groups = tuple(
+            GroupRows(_group_codes(grouping, frame, argument, known_groups), _matrix(term.effects, evaluator).values)
+            for grouping, term in zip(self.groupings, self.formula.groups, strict=True)
+        )
+        offset = _offset(self.formula, evaluator)
+        return Rows.of_predictors(frame.index, fixed.values, offset=offset, groups=groups, factors=fixed.factors)
+
+    def stored(self) -> dict[str, Any]:
+        return {
+            "formula": self.formula.source,
+            "labels": self.outcome.labels,
+            "names": self.names,
+            "terms": self.terms,
+            "groupings": [asdict(grouping) for grouping in self.groupings],
+            "variables": self.variables,
+            "learnt": asdict(self.learnt),
+        }
+
+    @classmethod
+    def restore(cls, stored: dict[str, Any], family: Family) -> FormulaDesign:
+        formula = expand_formula(*syntax.parse_sides(stored["formula"]), [])
+        groupings = tuple(
+            Grouping(tuple(item["columns"]), tuple(item["effects"]), tuple(map(tuple, item["levels"])))
+            for item in stored["groupings"]
+        )
+        outcome = Outcome(formula.outcome, family, tuple(stored["labels"]))
+        names, terms, variables = (tuple(stored[key]) for key in ("names", "terms", "variables"))
+        return cls(outcome, names, terms, groupings, formula, variables, Learnt(**stored["learnt"]))
+
+    @property
+    def baseline_formula(self) -> str:
+        """The same outcome and offsets with an intercept alone."""
+        return replace(self.formula, terms=((),), groups=()).source
+
+
+@dataclass(frozen=True)
+class _Matrix:
+    values: Floats
+    names: tuple[str, ...]
+    terms: tuple[str, ...]
+    factors: dict[str, Labels]
+
+
+def _matrix(terms: Sequence[Term], evaluator: Evaluator) -> _Matrix:
+    n_rows = len(evaluator.frame)
+    if not terms:
+        return _Matrix(np.empty((n_rows, 0)), (), (), {})
+    values: dict[str, Floats | Basis | Labels] = {}
+    n_columns = 0
+    for term in terms:
+        for factor in term:
+            if syntax.label(factor) not in values:
+                values[syntax.label(factor)] = evaluator.factor(factor)
+        n_columns += math.prod(_width(values[syntax.label(factor)]) for factor in term)
+        way_out = f"Simplify {shown(term_label(term))}; a factor with many levels belongs in a group term, (1 | g)."
+        limits.enforce(n_columns, limits.DESIGN_COLUMNS, "Columns in the design matrix", way_out)
+        limits.enforce_matrix(n_rows, n_columns, limits.DESIGN_CELLS, "the design matrix", f"Use fewer rows. {way_out}")
+
+    # formulaic sees only placeholders, so no text of the user's is ever parsed or run by it.
+    placeholders = {name: f"\0{number}\0" for number, name in enumerate(values)}
+    formulaic_terms = [_formulaic_term([placeholders[syntax.label(factor)] for factor in term]) for term in terms]
+    spec = ModelSpec(formula=SimpleFormula(formulaic_terms), na_action="ignore")
+    with np.errstate(over="ignore"):
+        matrix = spec.get_model_matrix(
+            pd.DataFrame(index=pd.RangeIndex(n_rows)),
+            context={placeholders[name]: _formulaic_value(value) for name, value in values.items()},
+        )
+    labels = list(values)
+    names = [_restore_labels(name, labels) for name in matrix.columns]
+    widths = [len(structure.columns) for structure in matrix.model_spec.structure]
+    origins = [term_label(term) for term, width in zip(terms, widths, strict=True) for _ in range(width)]
+    factors = {name: value for name, value in values.items() if isinstance(value, Labels)}
+    return _Matrix(matrix.to_numpy(dtype=float), tuple(names), tuple(origins), factors)
+
+
+def _width(value: Floats | Basis | Labels) -> int:
+    return len(value.levels) if isinstance(value, Labels) else len(value) if isinstance(value, dict) else 1
+
+
+def _formulaic_term(names: list[str]) -> formulaic_types.Term:
+    factors = [formulaic_types.Factor(name, eval_method="lookup") for name in names]
+    return formulaic_types.Term(factors or [formulaic_types.Factor("1", eval_method="literal")])
+
+
+def _formulaic_value(value: Floats | Basis | Labels) -> object:
+    return pd.Series(pd.Categorical.from_codes(value.codes, value.levels)) if isinstance(value, Labels) else value
+
+
+def _restore_labels(name: str, labels: list[str]) -> str:
+    return "".join(labels[int(part)] if position % 2 else part for position, part in enumerate(name.split("\0")))
+
+
+def _offset(formula: Formula, evaluator: Evaluator) -> Floats:
+    return sum((evaluator.numbers(node) for node in formula.offsets), np.zeros(len(evaluator.frame)))
+
+
+def _combinations(parts: list[Labels]) -> tuple[Ints, tuple[tuple[str, ...], ...]]:
+    """Number the combinations of levels that occur."""
+    codes = np.zeros(len(parts[0].codes), dtype=np.intp)
+    for part in parts:
+        _, first_rows, codes = np.unique(codes * len(part.levels) + part.codes, return_index=True, return_inverse=True)
+    return codes, tuple(tuple(part.levels[part.codes[row]] for part in parts) for row in first_rows)
+
+
+def _check_groupings(groupings: list[Grouping]) -> None:
+    for grouping in groupings:
+        if len(grouping.levels) < 2:
+            raise BayevalError(
+                f"The group {shown(grouping.name)} has a single level. Remove its term from the formula."
+            )
+    counts = Counter((effect, grouping.name) for grouping in groupings for effect in grouping.effects)
+    for (effect, name), count in counts.items():
+        if count > 1:
+            raise BayevalError(
+                f"{shown(effect)} varies by {shown(name)} in {count} terms. Keep one; (x | g) already includes "
+                "the intercept, and (0 + x | g) leaves it out."
+            )
+
+
+def _group_codes(grouping: Grouping, frame: pd.DataFrame, argument: str, known_groups: bool) -> Ints:
+    n_known = len(grouping.levels)
+    if not known_groups and not set(grouping.columns) <= set(frame.columns):
+        return n_known + np.arange(len(frame))  # without labels, each row is a group of its own
+    require_complete(frame, grouping.columns, argument)
+    parts = []
+    for position, name in enumerate(grouping.columns):
+        fitted = {level[position] for level in grouping.levels}
+        parts.append(_respelt(frame[name], fitted) if known_groups else columns.as_labels(frame[name]))
+    codes, levels = _combinations(parts)
+    numbers = {level: code for code, level in enumerate(grouping.levels)} if known_groups else {}
+    unseen = sorted({level for level in levels if level not in numbers})
+    numbers |= {level: n_known + number for number, level in enumerate(unseen)}
+    return np.array([numbers[level] for level in levels], dtype=np.intp)[codes]
+
+
+def _respelt(column: pd.Series, fitted: set[str]) -> Labels:
+    """The column's labels in their fitted spelling. A slip of case must not pass for an unseen group."""
+    labels = columns.as_labels(column)
+    levels = tuple(level if level in fitted else level.strip() for level in labels.levels)
+    folded = {level.casefold(): level for level in fitted}
+    slips = [level for level in levels if level not in fitted and level.casefold() in folded]
+    if slips and columns.column_kind(column) == "text":
+        raise BayevalError(
+            f"Column {shown(column.name)} contains {shown(slips[0])}, which differs only in case from the fitted group "
+            f"{shown(folded[slips[0].casefold()])}. Respell it, or give the column a category dtype if it is a new group."
+        )
+    return Labels(labels.codes, levels)

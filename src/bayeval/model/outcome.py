@@ -1,0 +1,161 @@
+"""The left of the ~: reading it for a family, and undoing a transformation of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bayeval.model import columns, syntax
+from bayeval.model.expressions import STATEFUL, Evaluator, Learnt
+from bayeval.model.families import Family
+from bayeval.model.frames import describe_rows
+from bayeval.model.syntax import Call, Name, Node
+from bayeval.support.arrays import Floats
+from bayeval.support.errors import BayevalError, listing, shown
+
+
+@dataclass(frozen=True)
+class Transform:
+    """How a normal model of f(y) is read in the units of y."""
+
+    invert: Callable[[Floats], Floats]
+    mean: Callable[[Floats, Floats], Floats]  # of y, given the mean and sd of f(y)
+    variance: Callable[[Floats, Floats], Floats]
+    log_slope: Callable[[Floats], Floats]  # log f'(y), given f(y)
+
+
+def _logarithm(base: float, shift: float = 0.0) -> Transform:
+    unit = np.log(base)
+    return Transform(
+        invert=lambda z: np.expm1(unit * z) if shift else np.exp(unit * z),
+        mean=lambda mu, sd: np.exp(unit * mu + (unit * sd) ** 2 / 2) - shift,
+        variance=lambda mu, sd: np.expm1((unit * sd) ** 2) * np.exp(2 * unit * mu + (unit * sd) ** 2),
+        log_slope=lambda z: -unit * z - np.log(unit),
+    )
+
+
+_TRANSFORMS = {
+    "log": _logarithm(np.e),
+    "log1p": _logarithm(np.e, shift=1.0),
+    "log2": _logarithm(2.0),
+    "log10": _logarithm(10.0),
+    "sqrt": Transform(
+        invert=np.square,
+        mean=lambda mu, sd: mu**2 + sd**2,
+        variance=lambda mu, sd: 4 * mu**2 * sd**2 + 2 * sd**4,
+        log_slope=lambda z: -np.log(2 * z),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    node: Node
+    family: Family
+    labels: tuple[str, ...] = ()  # failure, then success, where a binary outcome is not 0/1
+
+    @classmethod
+    def learn(cls, node: Node, family: Family, frame: pd.DataFrame) -> Outcome:
+        for part in syntax.walk(node):
+            if isinstance(part, Call) and part.function in STATEFUL:
+                raise BayevalError(
+                    f"The outcome cannot use {part.function}(), which would leak held-out rows into cross-validation. "
+                    "Model the outcome itself (default priors adapt to its units), or make a column first."
+                )
+        outcome = cls(node, family)
+        if outcome.is_paired and not family.has_trials:
+            raise BayevalError(f"cbind(successes, failures) needs family='binomial', not {shown(family.name)}.")
+        if not outcome.is_binary:
+            return outcome
+        return cls(node, family, _binary_labels(Evaluator(frame, Learnt(), learning=True).series(node)))
+
+    @property
+    def label(self) -> str:
+        return syntax.label(self.node)
+
+    @property
+    def columns(self) -> list[str]:
+        return syntax.names_in(self.node)
+
+    @property
+    def is_paired(self) -> bool:
+        return isinstance(self.node, Call) and self.node.function == "cbind"
+
+    @property
+    def is_binary(self) -> bool:
+        return self.family.has_trials and not self.is_paired
+
+    @property
+    def transform(self) -> Transform | None:
+        if isinstance(self.node, Call) and not self.family.discrete:
+            return _TRANSFORMS.get(self.node.function)
+        return None
+
+    @property
+    def original_label(self) -> str:
+        return syntax.label(self.node.arguments[0]) if self.transform and isinstance(self.node, Call) else self.label
+
+    @property
+    def has_original_scale(self) -> bool:
+        """Whether predictions can be given in the units of a data column."""
+        inner = self.node.arguments[0] if self.transform and isinstance(self.node, Call) else self.node
+        return self.family.discrete or isinstance(inner, Name)
+
+    def read(self, frame: pd.DataFrame, argument: str = "data") -> tuple[Floats, Floats]:
+        """The modelled outcome and the number of trials of each row."""
+        evaluator = Evaluator(frame, Learnt(), argument=argument)
+        if isinstance(self.node, Call) and self.is_paired:
+            if len(self.node.arguments) != 2 or self.node.keywords:
+                raise BayevalError("cbind() takes two arguments: cbind(successes, failures).")
+            successes, failures = (self._counts(evaluator, part) for part in self.node.arguments)
+            return successes, successes + failures
+        if self.is_binary:
+            y = self._successes(evaluator)
+        elif self.family.discrete:
+            y = self._counts(evaluator, self.node)
+        else:
+            y = evaluator.numbers(self.node)
+        return y, np.ones(len(y))
+
+    def _counts(self, evaluator: Evaluator, node: Node) -> Floats:
+        values = evaluator.numbers(node)
+        invalid = (values < 0) | (values != np.round(values))
+        if invalid.any():
+            raise BayevalError(
+                f"family={shown(self.family.name)} needs counts, whole numbers from 0 up, but {shown(syntax.label(node))} "
+                f"is negative or fractional in {describe_rows(evaluator.frame.index, invalid)} "
+                f"({listing(values[invalid][:3])}). Fix those rows; for a rate, model the count with offset(log(exposure))."
+            )
+        return values
+
+    def _successes(self, evaluator: Evaluator) -> Floats:
+        labels = columns.as_labels(evaluator.series(self.node))
+        known = self.labels or ("0", "1")
+        codes = labels.positions_in(known)
+        if set(known) <= {"0", "1", "False", "True"}:  # 1 and True mean the same, whichever was fitted
+            codes = np.maximum(labels.positions_in(("0", "1")), labels.positions_in(("False", "True")))
+        if (codes < 0).any():
+            raise BayevalError(
+                f"The binary outcome {shown(self.label)} must be {shown(known[0])} or {shown(known[1])}, but "
+                f"{evaluator.argument} has {listing(labels.levels_of(codes < 0))}. Recode it; for counts or "
+                "proportions out of several trials, write cbind(successes, failures)."
+            )
+        return codes.astype(float)
+
+
+def _binary_labels(column: pd.Series) -> tuple[str, ...]:
+    kind = columns.column_kind(column)
+    if kind == "number":
+        return ()
+    levels = ("False", "True") if kind == "bool" else columns.as_checked_labels(column).levels
+    if kind == "category" and len(column.cat.categories) == 2:
+        levels = tuple(columns.level_text(level) for level in column.cat.categories)
+    if len(levels) != 2:
+        raise BayevalError(
+            f"family='binomial' needs an outcome with two labels, but {shown(column.name)} has {len(levels)}: "
+            f"{listing(levels)}. Recode it as 0/1, or name the success as in I({column.name} == {shown(levels[-1])})."
+        )
+    return tuple(sorted(levels)) if set(levels) in ({"0", "1"}, {"False", "True"}) else levels

@@ -1,0 +1,161 @@
+"""From priors as stated to one row of numbers for each parameter, with rstanarm's defaults and autoscaling."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayeval.model import syntax
+from bayeval.model.design import Design
+from bayeval.model.priors import DEFAULT, CoefficientPrior, CovariancePrior, OnePrior, Prior, exponential, flat, normal
+from bayeval.support.arrays import Bools, Floats
+from bayeval.support.errors import BayevalError, counted, shown, suggestion, warn
+
+_DEFAULT_COEFFICIENT = normal(0, 2.5, autoscale=True)
+_DEFAULT_AUXILIARY = exponential(1, autoscale=True)
+
+
+@dataclass(frozen=True)
+class StatedPriors:
+    """One scalar prior for each column of the design, before the data has a say."""
+
+    coefficients: tuple[Prior, ...]
+    intercept_at_mean: bool  # the intercept's location is the mean of the outcome
+    auxiliary: Prior | None
+    covariance: CovariancePrior
+
+
+@dataclass(frozen=True)
+class PriorTable:
+    """Student-t priors side by side, where infinite `df` is normal and infinite `scale` is flat."""
+
+    location: Floats
+    scale: Floats
+    df: Floats
+
+    @classmethod
+    def of(cls, priors: Sequence[Prior]) -> PriorTable:
+        return cls(
+            np.array([prior.location for prior in priors], dtype=float),
+            np.array([np.inf if prior.distribution == "flat" else prior.scale for prior in priors], dtype=float),
+            np.array([prior.df if prior.distribution in ("student_t", "cauchy") else np.inf for prior in priors]),
+        )
+
+    @property
+    def is_flat(self) -> Bools:
+        return np.isinf(self.scale)
+
+    @property
+    def has_heavy_tails(self) -> bool:
+        return bool(np.isfinite(self.df).any())
+
+    def log_density(self, values: Floats) -> Floats:
+        """Up to a constant, for each of the (..., priors) `values`."""
+        squares = ((values - self.location) / self.scale) ** 2
+        if not self.has_heavy_tails:
+            return -squares / 2
+        heavy = np.isfinite(self.df)
+        df = np.where(heavy, self.df, 1.0)
+        return np.where(heavy, -(df + 1) / 2 * np.log1p(squares / df), -squares / 2)
+
+    def precision(self, values: Floats) -> Floats:
+        """Of the normal that has this prior's slope at `values`. Unlike the curvature, it is never negative."""
+        squares = ((values - self.location) / self.scale) ** 2
+        return (1 + 1 / self.df) / (1 + squares / self.df) / self.scale**2
+
+    def draw(self, rng: np.random.Generator, size: int) -> Floats:
+        standard = [rng.standard_t(df, size) if np.isfinite(df) else rng.standard_normal(size) for df in self.df]
+        return self.location + self.scale * np.reshape(standard, (len(self.df), size)).T
+
+
+def auxiliary_log_density(prior: Prior, values: Floats) -> Floats:
+    """Up to a constant. A normal, t or Cauchy prior is folded at zero."""
+    table = PriorTable.of([prior])
+    if prior.distribution == "exponential":
+        return -values / table.scale[0]
+    return np.logaddexp(table.log_density(values), table.log_density(-values))
+
+
+def state_priors(
+    design: Design, prior: CoefficientPrior, intercept: OnePrior, auxiliary: OnePrior, covariance: CovariancePrior
+) -> StatedPriors:
+    family = design.outcome.family
+    coefficients = _coefficient_priors(design, prior)
+    if design.has_intercept:
+        coefficients.insert(0, _spread("prior_intercept", _given("prior_intercept", intercept), ["Intercept"])[0])
+    elif intercept not in (DEFAULT, None):
+        warn("prior_intercept is not used, since the formula has no intercept. prior= covers every coefficient.")
+    stated_auxiliary = None
+    if family.auxiliary:
+        given = _given("prior_aux", auxiliary, _DEFAULT_AUXILIARY, allow_exponential=True)
+        stated_auxiliary = _spread("prior_aux", given, [family.auxiliary])[0]
+    elif auxiliary not in (DEFAULT, None):
+        warn(f"prior_aux is not used, since family={shown(family.name)} has no auxiliary parameter.")
+    if not isinstance(covariance, CovariancePrior):
+        raise TypeError(f"prior_covariance must be made by be.decov(), not {shown(covariance)}.")
+    at_mean = design.has_intercept and intercept is DEFAULT and not family.discrete
+    return StatedPriors(tuple(coefficients), at_mean, stated_auxiliary, covariance)
+
+
+def _given(
+    argument: str, prior: object, default: Prior = _DEFAULT_COEFFICIENT, *, allow_exponential: bool = False
+) -> Prior:
+    if prior is DEFAULT:
+        return default
+    if prior is None:
+        return flat()
+    if not isinstance(prior, Prior):
+        raise TypeError(f"{argument} must be a prior such as be.normal(0, 1), or None for flat, not {shown(prior)}.")
+    if prior.distribution == "exponential" and not allow_exponential:
+        raise BayevalError(
+            f"{argument} cannot be exponential, which is for prior_aux. Use normal, student_t or cauchy."
+        )
+    return prior
+
+
+def _spread(argument: str, prior: Prior, names: Sequence[str]) -> list[Prior]:
+    """One scalar prior for each name."""
+    fields = {}
+    for field in ("location", "scale", "df"):
+        values = np.atleast_1d(getattr(prior, field))
+        if len(values) not in (1, len(names)):
+            raise BayevalError(
+                f"The {field} of {argument} has {counted(len(values), 'value')} for {counted(len(names), 'coefficient')} "
+                f"({', '.join(names[:12])}). Give one value, or one for each."
+            )
+        fields[field] = np.broadcast_to(values, len(names)).tolist()
+    return [
+        replace(prior, location=location, scale=scale, df=df)
+        for location, scale, df in zip(*fields.values(), strict=True)
+    ]
+
+
+def _coefficient_priors(design: Design, prior: CoefficientPrior) -> list[Prior]:
+    names, terms = design.names[design.has_intercept :], design.terms[design.has_intercept :]
+    if not isinstance(prior, Mapping):
+        return _spread("prior", _given("prior", prior), names)
+    chosen = dict.fromkeys(names, _DEFAULT_COEFFICIENT)
+    for key in sorted(prior, key=lambda key: key in names):  # a coefficient's own prior outranks its term's
+        spelling = key if key in terms else _term_spelling(key)
+        matched = [name for name, term in zip(names, terms, strict=True) if key == name or _same_term(spelling, term)]
+        if not matched:
+            advice = (
+                "Use prior_intercept=." if "Intercept" in str(key) else suggestion(key, dict.fromkeys(terms + names))
+            )
+            raise BayevalError(f"prior names {shown(key)}, which is no term or coefficient of the model. {advice}")
+        argument = f"prior[{shown(key)}]"
+        chosen.update(zip(matched, _spread(argument, _given(argument, prior[key]), matched), strict=True))
+    return list(chosen.values())
+
+
+def _term_spelling(key: object) -> str:
+    try:
+        return syntax.label(syntax.parse_expression(str(key)))
+    except BayevalError:
+        return str(key)
+
+
+def _same_term(first: str, second: str) -> bool:
+    return sorted(first.split(":")) == sorted(second.split(":"))

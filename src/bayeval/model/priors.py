@@ -1,0 +1,127 @@
+"""Priors as users state them."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayeval.support.arguments import finite_number, flag, positive_number
+from bayeval.support.errors import BayevalError
+
+Numbers = float | Sequence[float] | np.ndarray[Any, Any]
+Stated = float | tuple[float, ...]
+
+
+class Default(enum.Enum):
+    """Marks an omitted prior, since `None` means a flat one."""
+
+    DEFAULT = "default"
+
+    def __repr__(self) -> str:
+        return "default"
+
+
+DEFAULT = Default.DEFAULT
+
+
+@dataclass(frozen=True, repr=False)
+class Prior:
+    """A prior, as made by `normal`, `student_t`, `cauchy`, `exponential` or `flat`."""
+
+    distribution: str
+    location: Stated = 0.0
+    scale: Stated = 1.0
+    df: Stated = 1.0
+    autoscale: bool = False
+
+    def __repr__(self) -> str:
+        if self.distribution == "flat":
+            return "flat()"
+        numbers = {"df": self.df} if self.distribution == "student_t" else {}
+        numbers |= {"location": self.location, "scale": self.scale}
+        if self.distribution == "exponential":
+            numbers = {"rate": 1 / float(np.ravel(self.scale)[0])}
+        parts = [f"{name}={_number_text(value)}" for name, value in numbers.items()]
+        return f"{self.distribution}({', '.join(parts + ['autoscale=True'] * self.autoscale)})"
+
+
+@dataclass(frozen=True, repr=False)
+class CovariancePrior:
+    """The prior on group terms, as made by `decov`."""
+
+    regularization: float
+    concentration: float
+    shape: float
+    scale: float
+
+    def __repr__(self) -> str:
+        return f"decov({', '.join(f'{name}={value:g}' for name, value in vars(self).items())})"
+
+
+OnePrior = Prior | Default | None
+CoefficientPrior = OnePrior | Mapping[str, Prior | None]
+
+
+def normal(location: Numbers = 0, scale: Numbers = 2.5, autoscale: bool = False) -> Prior:
+    """A normal prior. `location` and `scale` are numbers, or vectors with one value a coefficient.
+
+    `autoscale` multiplies the scale by sd(y) in a Gaussian model, and divides a coefficient's by its column's sd.
+    """
+    return _location_scale("normal", 1.0, location, scale, autoscale)
+
+
+def student_t(df: Numbers = 1, location: Numbers = 0, scale: Numbers = 2.5, autoscale: bool = False) -> Prior:
+    """A Student-t prior. On coefficients or the intercept it needs CmdStan."""
+    return _location_scale("student_t", df, location, scale, autoscale)
+
+
+def cauchy(location: Numbers = 0, scale: Numbers = 2.5, autoscale: bool = False) -> Prior:
+    """A Cauchy prior. On coefficients or the intercept it needs CmdStan."""
+    return _location_scale("cauchy", 1.0, location, scale, autoscale)
+
+
+def exponential(rate: float = 1, autoscale: bool = False) -> Prior:
+    """An exponential prior with mean `1 / rate`, for `prior_aux`."""
+    return Prior("exponential", scale=1 / positive_number("rate", rate), autoscale=flag("autoscale", autoscale))
+
+
+def flat() -> Prior:
+    """No prior: a constant density, like R's `NULL`. The data alone must then determine the parameter."""
+    return Prior("flat")
+
+
+def decov(regularization: float = 1, concentration: float = 1, shape: float = 1, scale: float = 1) -> CovariancePrior:
+    """The prior on the covariance of each group term.
+
+    A term with p effects has total variance p (tau * scale * d)^2, where tau ~ Gamma(`shape`, 1) and d is the
+    auxiliary parameter, or 1. A symmetric Dirichlet(`concentration`) shares that out among the effects, and their
+    correlations are LKJ(`regularization`).
+    """
+    values = {"regularization": regularization, "concentration": concentration, "shape": shape, "scale": scale}
+    return CovariancePrior(**{name: positive_number(name, value) for name, value in values.items()})
+
+
+def _location_scale(distribution: str, df: Numbers, location: Numbers, scale: Numbers, autoscale: bool) -> Prior:
+    return Prior(
+        distribution,
+        _stated("location", location, finite_number),
+        _stated("scale", scale, positive_number),
+        _stated("df", df, positive_number),
+        flag("autoscale", autoscale),
+    )
+
+
+def _stated(name: str, value: Any, check: Any) -> Stated:
+    if isinstance(value, Mapping):
+        raise BayevalError(f"{name} cannot be a dict. For priors by name, write prior={{'x': be.normal(0, 1)}}.")
+    if np.ndim(value) == 0:
+        return check(name, value.item() if isinstance(value, np.ndarray) else value)
+    return tuple(check(name, item) for item in value)
+
+
+def _number_text(value: Stated) -> str:
+    return f"[{', '.join(f'{item:.6g}' for item in value)}]" if isinstance(value, tuple) else f"{value:.6g}"

@@ -1,0 +1,106 @@
+"""`Model`: everything an engine needs, frozen."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from bayeval.model.design import Design, Rows
+from bayeval.model.families import Family
+from bayeval.model.parameters import Parameters
+from bayeval.model.prior_table import PriorTable, StatedPriors
+from bayeval.model.priors import Prior
+from bayeval.support.arrays import Floats, Ints
+from bayeval.support.errors import BayevalError, listing, shown
+
+_LARGEST_VALUE = 1e100  # squares of larger ones, summed over rows, overflow
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """The centre and sd of each column, which give the priors their meaning. They are fixed once, from all rows."""
+
+    centres: Floats
+    sds: Floats
+
+    @classmethod
+    def of(cls, design: Design, x: Floats) -> Scaling:
+        centres, sds = np.zeros(x.shape[1]), np.ones(x.shape[1])
+        for position, column in enumerate(x.T):
+            low, high = column.min(), column.max()
+            _require_moderate(design.names[position], low, high)
+            centres[position] = column.mean() if low < high else low
+            if low < high:
+                deviations = column - centres[position]
+                sds[position] = np.sqrt(deviations @ deviations / (len(column) - 1))
+        centres[: 1 if design.has_intercept else None] = 0.0  # without an intercept, centring would change the model
+        return cls(centres, sds)
+
+
+def _require_moderate(name: str, low: float, high: float) -> None:
+    if not max(-low, high) < _LARGEST_VALUE or 0 < high - low < 1 / _LARGEST_VALUE:
+        raise BayevalError(
+            f"{shown(name)} runs from {low:g} to {high:g}, too large or too small to compute with. Change its units."
+        )
+
+
+@dataclass(frozen=True)
+class Model:
+    design: Design
+    rows: Rows
+    scaling: Scaling
+    stated_priors: StatedPriors
+    prior_only: bool = False
+
+    def __post_init__(self) -> None:
+        y, label = self.rows.y, self.design.outcome.label
+        low, high = y.min(), y.max()
+        _require_moderate(label, low, high)
+        if not self.family.discrete and low == high:
+            raise BayevalError(
+                f"The outcome {shown(label)} is constant: it is {y[0]:g} in all {len(y):,} rows used, so there is no "
+                "spread to model. Check the column, or add rows."
+            )
+
+    @property
+    def family(self) -> Family:
+        return self.design.outcome.family
+
+    @cached_property
+    def parameters(self) -> Parameters:
+        return Parameters.of(self.design)
+
+    @cached_property
+    def outcome_sd(self) -> float:
+        """What autoscaling multiplies by."""
+        return 1.0 if self.family.discrete else float(self.rows.y.std(ddof=1))
+
+    @cached_property
+    def coefficient_priors(self) -> PriorTable:
+        """After autoscaling, in the data's units. The intercept's applies with the predictors at their centres."""
+        stated = self.stated_priors
+        table = PriorTable.of(stated.coefficients)
+        autoscaled = np.array([prior.autoscale for prior in stated.coefficients], dtype=bool)
+        if stated.intercept_at_mean:
+            table.location[0] = self.rows.y.mean()
+        return replace(table, scale=table.scale * np.where(autoscaled, self.outcome_sd / self.scaling.sds, 1.0))
+
+    @property
+    def auxiliary_prior(self) -> Prior | None:
+        """After autoscaling."""
+        prior = self.stated_priors.auxiliary
+        if prior is None or not prior.autoscale:
+            return prior
+        return replace(prior, scale=float(np.multiply(prior.scale, self.outcome_sd)), autoscale=False)
+
+    def on_rows(self, positions: Ints) -> Model:
+        """For a refit: the predictors keep their scaling, and whatever comes from the outcome is worked out anew."""
+        return replace(self, rows=self.rows.take(positions))
+
+    def require_distinct_names(self) -> None:
+        repeated = [name for name, count in Counter(self.parameters.names).items() if count > 1]
+        if repeated or ("Intercept" in self.design.predictor_columns):
+            raise BayevalError(f"{listing(repeated or ['Intercept'])} is the name of a parameter. Rename that column.")

@@ -1,0 +1,161 @@
+"""The design of the weekday models: an intercept and an effect for each day."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeval.model import columns
+from bayeval.model.columns import Labels
+from bayeval.model.dates import read_dates
+from bayeval.model.design import Design, Rows
+from bayeval.model.families import GAUSSIAN
+from bayeval.model.frames import describe_rows
+from bayeval.model.outcome import Outcome
+from bayeval.model.syntax import Name
+from bayeval.support.arrays import Floats, Ints
+from bayeval.support.errors import BayevalError, listing, shown
+
+DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+_LONG_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+
+DaySource = str | tuple[str, ...] | None  # a column, seven indicator columns, or the index
+
+
+def day_number(name: object) -> int:
+    """0 for Monday, in any case and shortened to two letters or more; -1 if it is no day."""
+    text = str(name).strip().rstrip(".").casefold()
+    return next((number for number, day in enumerate(_LONG_DAYS) if len(text) >= 2 and day.startswith(text)), -1)
+
+
+def day_source(day: str | Sequence[str] | None) -> DaySource:
+    if day is None or isinstance(day, str):
+        return day
+    if np.ndim(day) != 1 or len(day) != 7:
+        raise BayevalError("day must name one column of dates or weekday names, or list seven indicator columns.")
+    return tuple(day)
+
+
+def source_columns(source: DaySource) -> list[str]:
+    return [] if source is None else [source] if isinstance(source, str) else list(source)
+
+
+@dataclass(frozen=True)
+class WeekdayDesign(Design):
+    source: DaySource
+    first_day: int
+    date_format: str | None = None
+
+    @classmethod
+    def learn(
+        cls, frame: pd.DataFrame, y: str, source: DaySource, first_day: str, *, every_day: bool
+    ) -> tuple[WeekdayDesign, Rows]:
+        """With `every_day` the first day has an effect too, which the data cannot tell from the intercept."""
+        first = day_number(first_day)
+        if first < 0:
+            raise BayevalError(f"first_day must be a weekday, one of {listing(DAYS, 7)}, not {shown(first_day)}.")
+        names = ("Intercept", *(DAYS[(first + step) % 7] for step in range(not every_day, 7)))
+        design = cls(Outcome(Name(y), GAUSSIAN), names, names, (), source, first)
+        design = replace(design, date_format=design._read(frame, "data")[2])
+        rows = design.encode(frame, "data", outcome=True)
+        absent = [day for number, day in enumerate(DAYS) if number not in rows.factors["weekday"].codes]
+        if absent:
+            raise BayevalError(
+                f"The data has no rows for {listing(absent, 7)}, and a weekday model needs all seven days. For a "
+                "shorter week, fit be.stan_glm('y ~ day', data) with a column of day names."
+            )
+        return design, rows
+
+    @property
+    def predictor_columns(self) -> list[str]:
+        return source_columns(self.source)
+
+    @property
+    def reads_index(self) -> bool:
+        return self.source is None
+
+    @property
+    def is_identified(self) -> bool:
+        return len(self.names) == 7
+
+    @property
+    def week(self) -> Floats:
+        """The row of the design matrix for each day, Monday to Sunday."""
+        return np.array([[name in ("Intercept", day) for name in self.names] for day in DAYS], dtype=float)
+
+    def predictors(self, frame: pd.DataFrame, argument: str, *, known_groups: bool) -> Rows:
+        days = self._read(frame, argument)[0]
+        return Rows.of_predictors(frame.index, self.week[days], factors={"weekday": Labels(days, DAYS)})
+
+    def time_order(self, frame: pd.DataFrame) -> pd.Series | None:
+        return self._read(frame, "data")[1]
+
+    def stored(self) -> dict[str, Any]:
+        return {
+            "y": self.outcome.label,
+            "names": self.names,
+            "source": self.source,
+            "first_day": self.first_day,
+            "date_format": self.date_format,
+        }
+
+    @classmethod
+    def restore(cls, stored: dict[str, Any]) -> WeekdayDesign:
+        outcome, names = Outcome(Name(stored["y"]), GAUSSIAN), tuple(stored["names"])
+        return cls(outcome, names, names, (), day_source(stored["source"]), stored["first_day"], stored["date_format"])
+
+    def _read(self, frame: pd.DataFrame, argument: str) -> tuple[Ints, pd.Series | None, str | None]:
+        """Each row's weekday, and the dates and their text format where there are any."""
+        if isinstance(self.source, tuple):
+            return self._from_indicators(frame, self.source), None, None
+        column = _index_dates(frame, argument) if self.source is None else frame[self.source]
+        codes, values = pd.factorize(column)
+        if pd.api.types.is_numeric_dtype(pd.Series(list(values[:50]))) and np.max(np.asarray(values)) < 1e7:
+            raise BayevalError(
+                f"Column {shown(column.name)} holds bare numbers ({listing(values[:3])}), which are ambiguous: 0 is "
+                "Monday in pandas but Sunday elsewhere, and others count from 1. Give dates, or map them to day names."
+            )
+        named = np.array([day_number(value) for value in values[:100]], dtype=np.intp)
+        if (named >= 0).any():
+            if (named < 0).any() or len(values) > 100:
+                raise BayevalError(
+                    f"Column {shown(column.name)} has weekday names, but also {listing(values[:100][named < 0][:3])}. "
+                    f"Use English names, short or long, such as {listing(DAYS, 7)}."
+                )
+            return named[codes], None, None
+        dates, date_format = read_dates(column, self.date_format)
+        return dates.dt.dayofweek.to_numpy(dtype=np.intp), dates, date_format
+
+    def _from_indicators(self, frame: pd.DataFrame, names: tuple[str, ...]) -> Ints:
+        named = [day_number(name) for name in names]
+        if min(named) >= 0 and named != [(self.first_day + step) % 7 for step in range(7)]:
+            raise BayevalError(
+                f"The indicator columns must run through the week from first_day={shown(DAYS[self.first_day])}, "
+                f"but are {listing(names, 7)}. Reorder them, or change first_day."
+            )
+        indicators = np.column_stack([columns.as_numbers(frame[name]) for name in names])
+        invalid = ~np.isin(indicators, (0, 1)).all(axis=1) | (indicators.sum(axis=1) != 1)
+        if invalid.any():
+            raise BayevalError(
+                f"The seven indicator columns must be 0 or 1 and sum to 1 in each row, but do not in "
+                f"{describe_rows(frame.index, invalid)}. Mark exactly one day a row."
+            )
+        return (indicators.argmax(axis=1) + self.first_day) % 7
+
+
+def _index_dates(frame: pd.DataFrame, argument: str) -> pd.Series:
+    index = frame.index
+    if isinstance(index, pd.PeriodIndex) and index.freqstr == "D":
+        index = index.to_timestamp()
+    if not isinstance(index, pd.DatetimeIndex):
+        raise BayevalError(
+            f"{argument} has no DatetimeIndex to take the weekdays from. Give it one, or fit with day= naming a column "
+            "of dates or weekday names."
+        )
+    if index.hasnans:
+        raise BayevalError(f"The index of {argument} has {index.isna().sum()} missing dates. Drop those rows.")
+    return index.to_series(name="date")

@@ -1,0 +1,1 @@
+"""A model and some rows in; blocks of linear predictor, outcomes and log-likelihood out."""

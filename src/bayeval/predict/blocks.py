@@ -1,0 +1,87 @@
+"""The one view of a model that evaluation has: (rows, draws) arrays, a block of rows at a time."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+
+from bayeval.support import limits
+from bayeval.support.arrays import Floats
+from bayeval.support.workers import map_in_threads, progress_bar
+
+Result = TypeVar("Result")
+
+_STREAM_CELLS = 2**15  # each run of rows this large has its own random stream, so cutting blocks changes nothing
+STREAMS_PER_BLOCK = 4  # a block then fits a core's cache
+
+
+@dataclass(frozen=True)
+class Observed:
+    """The outcome that predictions are held against."""
+
+    y: Floats  # NaN where it is not known
+    label: str = "y"
+    discrete: bool | None = False  # None where nothing says
+    binary: bool = False
+    classes: tuple[str, ...] = ()  # the labels of 0 and 1
+    original: Floats | None = None  # y in the data's units, if it is transformed
+    log_jacobian: Floats | None = None  # turns a log density of y into one of `original`
+
+
+class Block(Protocol):
+    rows: slice
+
+    def outcomes(self) -> Floats:
+        """Simulated outcomes, in a new array that the caller may overwrite."""
+
+    def log_lik(self) -> Floats: ...
+
+    def means(self) -> Floats | None:
+        """The expected outcome under each draw, where the model says what it is."""
+
+
+AnyBlock = TypeVar("AnyBlock", bound=Block, covariant=True)
+
+
+class Predictions(ABC, Generic[AnyBlock]):
+    observed: Observed
+    n_draws: int
+    seed: int
+    has_density: bool
+
+    def __len__(self) -> int:
+        return len(self.observed.y)
+
+    @abstractmethod
+    def block(self, rows: slice) -> AnyBlock: ...
+
+    @property
+    def stream_rows(self) -> int:
+        return max(_STREAM_CELLS // self.n_draws, 1)
+
+    def map_blocks(self, work: Callable[[AnyBlock], Result]) -> Iterator[Result]:
+        step = self.stream_rows * STREAMS_PER_BLOCK
+        starts = range(0, len(self), step)
+        with progress_bar("Predicting", len(starts)) as bar:
+            for result in map_in_threads(
+                lambda start: work(self.block(slice(start, min(start + step, len(self))))), starts
+            ):
+                bar.update()
+                yield result
+
+    def matrix(self, values: Callable[[AnyBlock], Floats], dtype: type = float) -> Floats:
+        """All blocks as one (draws, rows) array."""
+        way_out = "Ask for fewer with draws=, or use prediction_table, which needs no such matrix."
+        limits.enforce_matrix(self.n_draws, len(self), limits.DRAWS_CELLS, "the draws matrix", way_out)
+        whole: Floats = np.empty((len(self), self.n_draws), dtype)
+
+        def fill(block: Any) -> None:
+            whole[block.rows] = values(block)
+
+        for _ in self.map_blocks(fill):
+            pass
+        return whole.T

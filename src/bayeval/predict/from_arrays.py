@@ -1,0 +1,113 @@
+"""Predictions that some other model made, given as `y`, `yrep` and `log_lik`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeval.model import columns
+from bayeval.model.families import BINOMIAL
+from bayeval.model.frames import describe_rows
+from bayeval.model.outcome import Outcome
+from bayeval.model.syntax import Name
+from bayeval.predict.blocks import Observed, Predictions
+from bayeval.support.arrays import Bools, Floats
+from bayeval.support.errors import BayevalError
+
+
+def read_outcome(y: Any, argument: str = "y") -> tuple[pd.Series, tuple[str, ...]]:
+    """`y` as numbers, and the two labels that 0 and 1 stand for if it had any. Missing values stay."""
+    if np.ndim(y) == 2 and np.shape(y)[1] == 1:
+        y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else np.asarray(y)[:, 0]
+    if np.ndim(y) != 1 or len(y) == 0:
+        raise BayevalError(f"{argument} must be one value a row, not something of shape {np.shape(y)}.")
+    column = y if isinstance(y, pd.Series) else pd.Series(np.asarray(y), name=getattr(y, "name", None))
+    column = column.rename(column.name if isinstance(column.name, str) and column.name else argument)
+    present = ~columns.is_missing(column)
+    values, classes = np.full(len(column), np.nan), ()
+    if columns.column_kind(column) in ("text", "category") and column[present].nunique() <= 2 and present.any():
+        outcome = Outcome.learn(Name(column.name), BINOMIAL, column[present].to_frame())
+        values[present], classes = outcome.read(column[present].to_frame())[0], outcome.labels
+    else:
+        values[present] = columns.as_numbers(column[present])
+    if np.isinf(values).any():
+        raise BayevalError(
+            f"{argument} is infinite in {describe_rows(column.index, np.isinf(values))}. Fix or drop those rows."
+        )
+    return pd.Series(values, column.index, name=column.name), classes
+
+
+def read_draws(values: Any, name: str, n_rows: int | None) -> Floats:
+    """A (draws, rows) matrix, without copying a numeric one. (chains, draws, rows) is taken too."""
+    try:
+        matrix = np.asarray(values)
+        matrix = matrix if matrix.dtype.kind in "biuf" else matrix.astype(float)
+    except (TypeError, ValueError) as error:
+        raise BayevalError(f"{name} must be a (draws, rows) array of numbers: {error}") from error
+    shapes = f"{name} has shape {matrix.shape}" + ("" if n_rows is None else f" and y has shape ({n_rows},)")
+    if matrix.ndim not in (2, 3) or matrix.size == 0 or n_rows not in (None, matrix.shape[-1]):
+        advice = (
+            f"Transpose it with {name}.T"
+            if matrix.ndim == 2 and len(matrix) == n_rows
+            else "Give one column for each value of y"
+        )
+        raise BayevalError(f"{shapes}, but {name} must be (draws, rows). {advice}.")
+    matrix = matrix.reshape(-1, matrix.shape[-1])
+    low, high = matrix.min(axis=0), matrix.max(axis=0)
+    broken = ~np.isfinite(high) | (np.isnan(low) if name == "log_lik" else ~np.isfinite(low))
+    if broken.any():
+        place = describe_rows(pd.RangeIndex(len(broken)), broken)
+        raise BayevalError(
+            f"{shapes}, and {name} has NaN or infinite values for {place}. Fix the model or drop those rows."
+        )
+    return matrix
+
+
+class ArrayPredictions(Predictions["ArrayBlock"]):
+    seed = 0
+
+    def __init__(self, y: pd.Series, classes: tuple[str, ...], yrep: Floats | None, log_lik: Floats | None) -> None:
+        self.yrep, self.log_lik = yrep, log_lik
+        self.has_density = log_lik is not None
+        self.n_draws = max(len(matrix) for matrix in (yrep, log_lik) if matrix is not None)
+        values = y.to_numpy()
+        known = values[~np.isnan(values)]
+        whole = bool((known == np.round(known)).all())
+        discrete = False if not whole else None if yrep is None else bool((yrep[:20] == np.round(yrep[:20])).all())
+        binary = yrep is not None and bool(np.isin(known, (0, 1)).all() and yrep.min() >= 0 and yrep.max() <= 1)
+        self.observed = Observed(values, str(y.name), discrete, binary, classes)
+
+    def block(self, rows: slice) -> ArrayBlock:
+        return ArrayBlock(self, rows)
+
+    def only(self, kept: Bools) -> ArrayPredictions:
+        yrep, log_lik = (None if matrix is None else matrix[:, kept] for matrix in (self.yrep, self.log_lik))
+        return ArrayPredictions(
+            pd.Series(self.observed.y[kept], name=self.observed.label), self.observed.classes, yrep, log_lik
+        )
+
+
+@dataclass
+class ArrayBlock:
+    source: ArrayPredictions
+    rows: slice
+
+    def outcomes(self) -> Floats:
+        if self.source.yrep is None:
+            raise BayevalError(
+                "This needs posterior predictive draws, and the model has only a log-likelihood. Give it yrep too."
+            )
+        return np.array(self.source.yrep[:, self.rows].T, dtype=float, order="C")
+
+    def log_lik(self) -> Floats:
+        if self.source.log_lik is None:
+            raise BayevalError(
+                "This needs the pointwise log-likelihood, and the model has only predictive draws. Give it log_lik too."
+            )
+        return np.array(self.source.log_lik[:, self.rows].T, dtype=float, order="C")
+
+    def means(self) -> None:
+        return None

@@ -1,0 +1,136 @@
+"""Predictions of one of our own fits. Every engine's draws go through this one implementation."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from bayeval.engines.draws import Draws
+from bayeval.model.design import Design, Rows
+from bayeval.model.outcome import Outcome, Transform
+from bayeval.predict.blocks import Observed, Predictions
+from bayeval.support.arguments import one_of
+from bayeval.support.arrays import Floats, Ints, random_stream
+from bayeval.support.errors import BayevalError, shown
+
+_OUTCOME_STREAM, _GROUP_STREAM = 1, 2
+
+
+def requested_transform(outcome: Outcome, scale: str) -> Transform | None:
+    """What turns the modelled outcome into the scale asked for."""
+    if one_of("scale", scale, ("model", "original")) == "model":
+        return None
+    if not outcome.has_original_scale:
+        raise BayevalError(
+            f"scale='original' undoes log, log1p, log2, log10 or sqrt of a column, not {shown(outcome.label)}. Leave scale out."
+        )
+    return outcome.transform
+
+
+def observed_outcome(outcome: Outcome, y: Floats, undo: Transform | None) -> Observed:
+    observed = Observed(y, outcome.label, outcome.family.discrete, outcome.is_binary, outcome.labels)
+    if outcome.transform is None:
+        return observed
+    original = outcome.transform.invert(y)
+    if undo:
+        return replace(observed, y=original, label=outcome.original_label)
+    with np.errstate(divide="ignore"):
+        return replace(observed, original=original, log_jacobian=outcome.transform.log_slope(y))
+
+
+class FitPredictions(Predictions["FitBlock"]):
+    has_density = True
+
+    def __init__(
+        self,
+        design: Design,
+        posterior: Draws,
+        rows: Rows,
+        seed: int,
+        *,
+        scale: str = "model",
+        typical_group: bool = False,
+    ) -> None:
+        self.design, self.posterior, self.rows, self.seed, self.scale = design, posterior, rows, seed, scale
+        self.family = design.outcome.family
+        self.undo = requested_transform(design.outcome, scale)
+        self.observed = observed_outcome(design.outcome, rows.y, self.undo)
+        self.n_draws = len(posterior)
+        self.groups = () if typical_group else rows.groups
+        self.auxiliary = posterior.auxiliary
+
+    def block(self, rows: slice) -> FitBlock:
+        return FitBlock(self, rows)
+
+    def take(self, positions: Ints) -> FitPredictions:
+        rows = self.rows.take(positions)
+        return FitPredictions(
+            self.design, self.posterior, rows, self.seed, scale=self.scale, typical_group=not self.groups
+        )
+
+    @cached_property
+    def _spreads(self) -> list[Floats]:
+        return [self.posterior.group_spread(term) for term in range(len(self.groups))]
+
+    def effects(self, term: int, codes: Ints) -> Floats:
+        """(rows, effects, draws). An unseen group draws from its own stream, so it is the same in every block."""
+        known = self.posterior.group_effects(term)
+        effects = known[np.minimum(codes, len(known) - 1)]
+        for code in np.unique(codes[codes >= len(known)]):
+            standard = random_stream(self.seed, _GROUP_STREAM, term, int(code)).standard_normal(known.shape[1:])
+            effects[codes == code] = np.einsum("sab,bs->as", self._spreads[term], standard)
+        return effects
+
+
+@dataclass
+class FitBlock:
+    source: FitPredictions
+    rows: slice
+
+    @property
+    def trials(self) -> Floats:
+        return self.source.rows.trials[self.rows, None]
+
+    def linear_predictor(self) -> Floats:
+        if "_eta" not in vars(self):  # not a cached_property, whose lock in Python 3.11 would serialise the threads
+            source, rows = self.source, self.rows
+            self._eta = source.rows.x[rows] @ source.posterior.coefficients
+            if source.rows.offset[rows].any():
+                self._eta += source.rows.offset[rows, None]
+            for term, group in enumerate(source.groups):
+                self._eta += np.einsum("ra,ras->rs", group.z[rows], source.effects(term, group.codes[rows]))
+        return self._eta
+
+    def trial_means(self) -> Floats:
+        """For a binomial, the probability of success."""
+        source, eta = self.source, self.linear_predictor()
+        with np.errstate(over="ignore"):
+            return source.undo.mean(eta, source.auxiliary) if source.undo else source.family.inverse_link(eta)
+
+    def means(self) -> Floats:
+        return self.trial_means() * self.trials if self.source.design.outcome.is_paired else self.trial_means()
+
+    def variances(self) -> Floats:
+        source = self.source
+        if source.undo:
+            return source.undo.variance(self.linear_predictor(), source.auxiliary)
+        return source.family.variance(self.trial_means(), source.auxiliary) * self.trials
+
+    def outcomes(self) -> Floats:
+        source, eta, step = self.source, self.linear_predictor(), self.source.stream_rows
+        outcomes = np.empty_like(eta)
+        for start in range(0, len(eta), step):
+            rng, run = random_stream(source.seed, _OUTCOME_STREAM, self.rows.start + start), slice(start, start + step)
+            outcomes[run] = source.family.simulate(rng, eta[run], source.auxiliary, self.trials[run])
+        with np.errstate(over="ignore"):
+            return source.undo.invert(outcomes) if source.undo else outcomes
+
+    def log_lik(self) -> Floats:
+        source, y = self.source, self.source.rows.y[self.rows, None]
+        density = source.family.log_density(y, self.linear_predictor(), source.auxiliary, self.trials)
+        if source.undo:
+            with np.errstate(divide="ignore"):
+                density += source.undo.log_slope(y)
+        return density

@@ -1,0 +1,96 @@
+"""From the arguments that evaluation functions share (`model`, `data`, `y=`, `yrep=`, ...) to `Predictions`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayeval.fitting.fit import Fit
+from bayeval.model.design import Rows, complete_rows, select_rows
+from bayeval.model.frames import as_frame
+from bayeval.model.row_values import UsedRows
+from bayeval.predict.blocks import Block, Predictions
+from bayeval.predict.external import ExternalModel
+from bayeval.predict.from_fit import FitPredictions
+from bayeval.predict.matrices import GroupChoice, fit_predictions, group_choice
+from bayeval.support.arguments import one_of
+from bayeval.support.errors import BayevalError
+
+AnyModel = Fit | ExternalModel
+
+
+@dataclass(frozen=True)
+class Resolved:
+    predictions: Predictions[Block]
+    used: UsedRows
+    in_sample: bool
+
+
+def resolve(
+    model: object,
+    data: Any = None,
+    *,
+    y: Any = None,
+    yrep: Any = None,
+    log_lik: Any = None,
+    scale: str = "model",
+    re_form: GroupChoice = None,
+    scoring: bool = True,
+) -> Resolved:
+    """Incomplete rows are dropped with a warning. Unless `scoring`, those that miss only the outcome stay."""
+    arrays = any(given is not None for given in (y, yrep, log_lik))
+    if arrays == (model is not None):
+        raise TypeError("Give either a model, or its draws as y= with yrep= or log_lik=.")
+    if isinstance(model, Fit):
+        return _resolve_fit(model, data, scale, re_form, scoring)
+    if arrays:
+        if (yrep is None and log_lik is None) or (y is None and scoring):
+            raise TypeError("y= and yrep= go together: the observed outcome, and (draws, rows) simulations of it.")
+        external = ExternalModel.of(y, yrep, log_lik, data)
+    elif isinstance(model, ExternalModel):
+        external = model.described_by(data)
+    else:
+        raise TypeError(
+            f"model must be a Fit, or come from be.from_arviz or be.from_cmdstanpy, not {type(model).__name__}. "
+            "Pass arrays by name, as y= and yrep=."
+        )
+    if one_of("scale", scale, ("model", "original")) == "original" or group_choice(re_form) != "known":
+        raise BayevalError(
+            "scale= and re_form= need a fit of bayeval's own. Draws from elsewhere are used as they are."
+        )
+    if not scoring or not np.isnan(external.predictions.observed.y).any():
+        return Resolved(external.predictions, external.used, in_sample=not arrays)
+    kept = complete_rows(external.y.to_frame(), [external.predictions.observed.label])
+    return Resolved(external.predictions.only(kept), external.used.only(kept), in_sample=not arrays)
+
+
+def rows_of(fit: Fit, data: Any, *, scoring: bool = True, known_groups: bool = True) -> tuple[Rows, UsedRows]:
+    design = fit.model.design
+    if data is None:
+        return fit.model.rows, fit.used
+    frame = as_frame(data)
+    needed = [*design.predictor_columns, *(design.group_columns if known_groups else ())]
+    needed += design.outcome.columns if scoring or design.outcome.is_paired else []
+    action = "Dropped" if scoring else "Made no prediction for"
+    kept = complete_rows(frame, list(dict.fromkeys(needed)), dated=design.reads_index, action=action)
+    return design.encode(select_rows(frame, kept), "data", outcome=True, known_groups=known_groups), UsedRows(
+        frame, kept
+    )
+
+
+def is_own_data(fit: Fit, rows: Rows) -> bool:
+    own = fit.model.rows
+    return rows is own or (np.array_equal(rows.y, own.y) and np.allclose(rows.x, own.x, rtol=1e-12, atol=1e-12))
+
+
+def _resolve_fit(fit: Fit, data: Any, scale: str, re_form: GroupChoice, scoring: bool) -> Resolved:
+    if data is None:
+        return Resolved(fit_predictions(fit, seed=fit.entropy, re_form=re_form, scale=scale), fit.used, in_sample=True)
+    groups = group_choice(re_form)
+    rows, used = rows_of(fit, data, scoring=scoring, known_groups=groups == "known")
+    source = FitPredictions(
+        fit.model.design, fit.posterior, rows, fit.entropy, scale=scale, typical_group=groups == "typical"
+    )
+    return Resolved(source, used, is_own_data(fit, rows))

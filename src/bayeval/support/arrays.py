@@ -1,0 +1,58 @@
+"""Array types, and the numerical routines that several layers share."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Bools = NDArray[np.bool_]
+
+_QR_BLOCK_CELLS = 8192
+
+
+def triangular_factor(matrix: Floats) -> Floats:
+    """The square R of a QR decomposition: `|matrix @ b|` equals `|R @ b|` for every b.
+
+    Unlike the cross-product matrix it keeps full precision for nearly collinear columns.
+    """
+    n_rows, n_columns = matrix.shape
+    block = max(_QR_BLOCK_CELLS // max(n_columns, 1), 8 * n_columns)
+    if n_rows > 4 * block:  # factor blocks that fit the cache, then the stack of their factors
+        factors = [np.linalg.qr(matrix[start : start + block], mode="r") for start in range(0, n_rows, block)]
+        return triangular_factor(np.vstack(factors))
+    square = np.zeros((n_columns, n_columns))
+    square[: min(n_rows, n_columns)] = np.linalg.qr(matrix, mode="r")
+    return square
+
+
+def aliased_columns(factor: Floats, tolerance: float = 1e-10) -> Bools:
+    """Which columns are combinations of earlier ones, as R's `lm` picks them, given their `triangular_factor`."""
+    basis = np.zeros_like(factor)
+    aliased = np.zeros(factor.shape[1], dtype=bool)
+    for position, column in enumerate(factor.T):
+        rest = column
+        for _ in range(2):  # the second pass removes what rounding left of the first
+            rest = rest - basis @ (rest @ basis)
+        length = np.linalg.norm(rest)
+        aliased[position] = length <= tolerance * np.linalg.norm(column)
+        if not aliased[position]:
+            basis[:, position] = rest / length
+    return aliased
+
+
+def log_mean_exp(values: Floats) -> Floats:
+    """`log(mean(exp(values)))` along the last axis; several times faster than SciPy's general `logsumexp`."""
+    peak = values.max(axis=-1, keepdims=True)
+    peak[~np.isfinite(peak)] = 0.0
+    shifted = values - peak
+    with np.errstate(divide="ignore"):
+        return np.log(np.exp(shifted, out=shifted).mean(axis=-1)) + peak[..., 0]
+
+
+def random_stream(*key: int) -> np.random.Generator:
+    """A generator that depends on `key` alone, so that work can be cut up or reordered without changing it."""
+    return np.random.Generator(np.random.SFC64(np.random.SeedSequence(key[0], spawn_key=key[1:])))
+
+
+def fresh_seed() -> int:
+    return int(np.random.default_rng().integers(2**63))

@@ -1,0 +1,124 @@
+"""Threads for array work, and the progress bar for work that takes seconds."""
+
+import functools
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+_MOST_THREADS = 8  # beyond this the interpreter lock, not arithmetic, sets the pace
+_PROGRESS_DELAY_SECONDS = 2.0
+_this_thread = threading.local()
+
+
+@functools.cache
+def _usable_cores() -> int:
+    from joblib import cpu_count  # respects container quotas and affinity, which os.cpu_count does not
+
+    return int(cpu_count())
+
+
+def free_cores() -> int:
+    """The cores that this thread may fill: one inside a worker, whose siblings have the others."""
+    return 1 if _is_worker() else _usable_cores()
+
+
+class Crew:
+    """The threads of one call. Only the main thread hears Ctrl-C, so it passes the word on through this."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._working = 0
+        self.dismissed = False
+
+    def __reduce__(self) -> tuple[type["Crew"], tuple[()]]:
+        return Crew, ()  # another process is stopped by whoever started it
+
+    def __enter__(self) -> "Crew":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        """Wait until every worker has cleaned up after itself."""
+        with self._changed:
+            self.dismissed = True
+            self._changed.wait_for(lambda: self._working == 0)
+
+    def run(self, work: Callable[[Task], Result], task: Task) -> Result:
+        before = getattr(_this_thread, "crew", None)
+        with self._changed:
+            self._working += 1
+        try:
+            _this_thread.crew = self
+            stop_if_dismissed()
+            return work(task)
+        finally:
+            _this_thread.crew = before
+            with self._changed:
+                self._working -= 1
+                self._changed.notify_all()
+
+
+def _is_worker() -> bool:
+    return getattr(_this_thread, "crew", None) is not None
+
+
+def stop_if_dismissed() -> None:
+    """Long work in a worker calls this now and then."""
+    if _is_worker() and _this_thread.crew.dismissed:
+        raise CancelledError
+
+
+@functools.cache
+def _native_pools() -> Any:
+    return ThreadpoolController()
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """BLAS threads slow small products down, and compete with ours."""
+    if _is_worker():  # the limit is process-wide, and whoever started us set it
+        yield
+        return
+    with _native_pools().limit(limits=1, user_api="blas"):
+        yield
+
+
+def map_in_threads(work: Callable[[Task], Result], tasks: Sequence[Task], cores: int | None = None) -> Iterator[Result]:
+    """Yield `work(task)` in order. Only a few tasks run ahead, so memory stays flat and Ctrl-C is prompt."""
+    threads = min(cores or free_cores(), _MOST_THREADS, len(tasks))
+    if threads <= 1:
+        for task in tasks:
+            stop_if_dismissed()
+            yield work(task)
+        return
+    pending: deque[Future[Result]] = deque()
+    with single_threaded_blas(), ThreadPoolExecutor(threads) as pool, Crew() as crew:
+        for task in tasks:
+            pending.append(pool.submit(crew.run, work, task))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def progress_bar(description: str, total: int | None = None) -> Any:
+    """Appears after two seconds, in a terminal or notebook only, and clears itself. Without `total` it is a clock."""
+    from tqdm import tqdm
+
+    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    return tqdm(
+        desc=description,
+        total=total,
+        delay=_PROGRESS_DELAY_SECONDS,
+        leave=False,
+        disable=not watched or _is_worker(),
+        bar_format=None if total else "{desc}: {elapsed}",
+    )

@@ -1,0 +1,120 @@
+// Regression with group terms, for every family and formula, with rstanarm's priors.
+//
+// Group effects are sampled relative to a normal approximation of their distribution given everything else, which is
+// a change of variables and so exact. For a Gaussian outcome that distribution is itself exact for the last term, the
+// largest, whose effects are therefore integrated out and drawn afterwards.
+functions {
+  #include include/priors.stanfunctions
+  #include include/counts.stanfunctions
+  #include include/groups.stanfunctions
+}
+data {
+  #include include/prior_data.stan
+  #include include/count_data.stan
+
+  int<lower=1> T; // group terms
+  array[T] int<lower=1> p; // effects in each
+  array[T] int<lower=1> J; // groups in each
+  int<lower=1> Q; // all group effects: term by term, then effect by effect
+  int<lower=0> pairs; // all correlations
+  real<lower=0> regularization;
+  real<lower=0> concentration;
+  real<lower=0> shape;
+  real<lower=0> scale;
+
+  // One sparse matrix in compressed rows. For a Gaussian it is the cross-products of [residual, x, group columns],
+  // with the residual taken at beta_centre. Otherwise it is the group columns, which map effects to rows.
+  int<lower=0> n_gaussian;
+  int<lower=0> sparse_size;
+  vector[sparse_size] sparse_w;
+  array[sparse_size] int sparse_v;
+  array[(family == 0 ? 1 + K + Q : N) + 1] int sparse_u;
+
+  // The approximation; see `place_effects`.
+  int<lower=1> H_size;
+  vector[H_size] H;
+  vector[Q] pull_at_centre;
+  matrix[Q, K] pull_slope; // by beta
+  int<lower=0> link_size; // the last term's pull by the other effects, in compressed rows
+  vector[link_size] link_w;
+  array[link_size] int link_v;
+  array[p[T] * J[T] + 1] int link_u;
+  vector[sum(p)] log_sd_centre;
+  vector<lower=0>[sum(p)] log_sd_spread;
+}
+transformed data {
+  int has_aux = family == 0 || family == 3;
+  int integrated = family == 0 ? p[T] * J[T] : 0;
+}
+parameters {
+  vector[K] z_beta;
+  vector[has_aux] z_aux;
+  vector[sum(p)] z_sd;
+  vector[pairs] z_partial;
+  vector[Q - integrated] z_effects;
+}
+transformed parameters {
+  vector[K] beta = beta_centre;
+  real aux = has_aux ? exp(log_aux_centre + log_aux_spread * z_aux[1]) : 1;
+  vector[sum(p)] sds = exp(log_sd_centre + log_sd_spread .* z_sd);
+  if (K > 0) {
+    beta += beta_spread * z_beta;
+  }
+}
+model {
+  vector[pairs] partial = tanh(z_partial);
+  vector[K] shift = beta - beta_centre;
+  tuple(vector[Q], real) placed = place_all_effects(z_effects, sds, partial, family == 0 ? inv_square(aux) : 1,
+                                                    K > 0 ? pull_at_centre - pull_slope * shift : pull_at_centre,
+                                                    p, J, H, link_w, link_v, link_u);
+  target += placed.2;
+
+  target += coefficient_prior(beta, prior_location, prior_scale, prior_df);
+  if (has_aux) {
+    target += auxiliary_prior(aux, aux_is_exponential, aux_location, aux_scale, aux_df);
+  }
+  int sds_done = 0;
+  int partials_done = 0;
+  for (t in 1 : T) {
+    target += decov_prior(log(segment(sds, sds_done + 1, p[t])),
+                          partial[(partials_done + 1) : (partials_done + choose(p[t], 2))],
+                          scale * aux, regularization, concentration, shape);
+    sds_done += p[t];
+    partials_done += choose(p[t], 2);
+  }
+
+  if (n_gaussian > 0) {
+    vector[1 + K + Q] weights = append_row(-1, append_row(shift, placed.1));
+    real squares = dot_product(weights, csr_matrix_times_vector(1 + K + Q, 1 + K + Q, sparse_w, sparse_v, sparse_u, weights));
+    target += -n_gaussian * log(aux) - squares / (2 * square(aux));
+  }
+  if (N > 0) {
+    vector[N] eta = row_offset + csr_matrix_times_vector(N, Q, sparse_w, sparse_v, sparse_u, placed.1);
+    if (K > 0) {
+      eta += x * beta;
+    }
+    target += count_kernel(family, eta, aux, total, trials);
+  }
+  if (family == 3) {
+    target += negative_binomial_normaliser(aux, value, value_count);
+  }
+}
+generated quantities {
+  vector[pairs] correlations; // of each term's upper triangle, row by row
+  vector[Q] effects = place_all_effects(append_row(z_effects, to_vector(normal_rng(zeros_vector(integrated), 1))),
+                                        sds, tanh(z_partial), family == 0 ? inv_square(aux) : 1,
+                                        K > 0 ? pull_at_centre - pull_slope * (beta - beta_centre) : pull_at_centre,
+                                        p, J, H, link_w, link_v, link_u).1;
+  {
+    int done = 0;
+    for (t in 1 : T) {
+      matrix[p[t], p[t]] full = tcrossprod(correlation_root(p[t], tanh(z_partial[(done + 1) : (done + choose(p[t], 2))])));
+      for (i in 1 : p[t]) {
+        for (j in (i + 1) : p[t]) {
+          done += 1;
+          correlations[done] = full[i, j];
+        }
+      }
+    }
+  }
+}
