@@ -100,12 +100,16 @@ model {
   }
 }
 generated quantities {
+  vector[Q] effects;
   vector[pairs] correlations; // of each term's upper triangle, row by row
-  vector[Q] effects = place_all_effects(append_row(z_effects, to_vector(normal_rng(zeros_vector(integrated), 1))),
-                                        sds, tanh(z_partial), family == 0 ? inv_square(aux) : 1,
-                                        K > 0 ? pull_at_centre - pull_slope * (beta - beta_centre) : pull_at_centre,
-                                        p, J, H, link_w, link_v, link_u).1;
   {
+    vector[Q] z = append_row(z_effects, zeros_vector(integrated));
+    for (q in (Q - integrated + 1) : Q) {
+      z[q] = std_normal_rng();
+    }
+    effects = place_all_effects(z, sds, tanh(z_partial), family == 0 ? inv_square(aux) : 1,
+                                K > 0 ? pull_at_centre - pull_slope * (beta - beta_centre) : pull_at_centre,
+                                p, J, H, link_w, link_v, link_u).1;
     int done = 0;
     for (t in 1 : T) {
       matrix[p[t], p[t]] full = tcrossprod(correlation_root(p[t], tanh(z_partial[(done + 1) : (done + choose(p[t], 2))])));

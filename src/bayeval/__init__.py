@@ -1,6 +1,26 @@
 """Fit Bayesian regressions and find out whether to trust them: how fair, how wrong, how accurate."""
 
 from bayeval import datasets
+from bayeval.conjugate.curves import (
+    plot_beta,
+    plot_beta_binomial,
+    plot_beta_ci,
+    plot_binomial_likelihood,
+    plot_gamma,
+    plot_gamma_poisson,
+    plot_normal,
+    plot_normal_likelihood,
+    plot_normal_normal,
+    plot_poisson_likelihood,
+)
+from bayeval.conjugate.summaries import (
+    sample_mode,
+    summarize_beta,
+    summarize_beta_binomial,
+    summarize_gamma,
+    summarize_gamma_poisson,
+    summarize_normal_normal,
+)
 from bayeval.engines.stan.toolchain import install_cmdstan
 from bayeval.evaluation.classifiers import naive_classification_summary, naive_classification_summary_cv
 from bayeval.evaluation.comparison import loo_compare
@@ -21,6 +41,133 @@ from bayeval.fitting.maximum_likelihood import LeastSquares, least_squares
 from bayeval.fitting.storage import load, save
 from bayeval.fitting.tables import neff_ratio, posterior_interval, prior_summary, rhat, tidy, weekday_means
 from bayeval.model.priors import cauchy, decov, exponential, flat, normal, student_t
+from bayeval.plots.calibration import plot_folds, plot_pareto_k, plot_reliability, plot_residuals, ppc_pit_ecdf
+from bayeval.plots.chains import (
+    mcmc_acf,
+    mcmc_areas,
+    mcmc_dens,
+    mcmc_dens_overlay,
+    mcmc_hist,
+    mcmc_intervals,
+    mcmc_trace,
+    mcmc_violin,
+)
+from bayeval.plots.fitted import plot_fitted_pair, plot_observed_predicted, plot_outcome, plot_weekday_profile
+from bayeval.plots.fitted_lines import plot_fitted_lines
+from bayeval.plots.model_check import pp_check
+from bayeval.plots.predictive import plot_predictive, ppc_intervals
+from bayeval.plots.replicates import (
+    ppc_bars,
+    ppc_dens_overlay,
+    ppc_ecdf_overlay,
+    ppc_hist,
+    ppc_rootogram,
+    ppc_stat,
+    ppc_violin,
+)
 from bayeval.predict.external import ExternalModel, from_arviz, from_cmdstanpy, to_arviz
 from bayeval.predict.matrices import log_lik, posterior_epred, posterior_linpred, posterior_predict
+from bayeval.report.assessment import Report, evaluate
+from bayeval.report.findings import Finding
 from bayeval.support.errors import BayevalError, BayevalWarning, EngineError
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "BayevalError",
+    "BayevalWarning",
+    "CrossValidation",
+    "EngineError",
+    "ExternalModel",
+    "Finding",
+    "Fit",
+    "LeastSquares",
+    "Loo",
+    "Report",
+    "cauchy",
+    "classification_summary",
+    "classification_summary_cv",
+    "cv_kfold",
+    "cv_rolling",
+    "datasets",
+    "decov",
+    "evaluate",
+    "exponential",
+    "fit_weekday",
+    "flat",
+    "from_arviz",
+    "from_cmdstanpy",
+    "goodness_of_fit",
+    "install_cmdstan",
+    "least_squares",
+    "load",
+    "log_lik",
+    "loo",
+    "loo_compare",
+    "mcmc_acf",
+    "mcmc_areas",
+    "mcmc_dens",
+    "mcmc_dens_overlay",
+    "mcmc_hist",
+    "mcmc_intervals",
+    "mcmc_trace",
+    "mcmc_violin",
+    "naive_classification_summary",
+    "naive_classification_summary_cv",
+    "neff_ratio",
+    "normal",
+    "plot_beta",
+    "plot_beta_binomial",
+    "plot_beta_ci",
+    "plot_binomial_likelihood",
+    "plot_fitted_lines",
+    "plot_fitted_pair",
+    "plot_folds",
+    "plot_gamma",
+    "plot_gamma_poisson",
+    "plot_normal",
+    "plot_normal_likelihood",
+    "plot_normal_normal",
+    "plot_observed_predicted",
+    "plot_outcome",
+    "plot_pareto_k",
+    "plot_poisson_likelihood",
+    "plot_predictive",
+    "plot_reliability",
+    "plot_residuals",
+    "plot_weekday_profile",
+    "posterior_epred",
+    "posterior_interval",
+    "posterior_linpred",
+    "posterior_predict",
+    "pp_check",
+    "ppc_bars",
+    "ppc_dens_overlay",
+    "ppc_ecdf_overlay",
+    "ppc_hist",
+    "ppc_intervals",
+    "ppc_pit_ecdf",
+    "ppc_rootogram",
+    "ppc_stat",
+    "ppc_violin",
+    "prediction_summary",
+    "prediction_summary_cv",
+    "prediction_table",
+    "prior_summary",
+    "rhat",
+    "sample_mode",
+    "save",
+    "scores",
+    "stan_glm",
+    "stan_glmer",
+    "student_t",
+    "summarize_beta",
+    "summarize_beta_binomial",
+    "summarize_gamma",
+    "summarize_gamma_poisson",
+    "summarize_normal_normal",
+    "tidy",
+    "to_arviz",
+    "update",
+    "weekday_means",
+]

@@ -62,7 +62,8 @@ def _sample(model: Model, sampling: Sampling, rng: np.random.Generator) -> Draws
 
     if sampling.engine == "numpy":
         raise EngineError(
-            f"engine='numpy' cannot fit this model, since {reason}. Use engine='stan' or 'auto', after be.install_cmdstan()."
+            f"engine='numpy' cannot fit this model, since {reason}. Use engine='stan' or 'auto', "
+            "after be.install_cmdstan()."
         )
     require_cmdstan(reason)
     if isinstance(model.design, WeekdayDesign):

@@ -41,7 +41,7 @@ def sample_exactly(problem: Problem, sampling: Sampling, rng: np.random.Generato
         evidence = -0.5 * ((np.log(total) + surprise**2 / total).sum(axis=1) + residual / variance)
         return evidence - (spare_rows - 1) * log_sigma + auxiliary_log_density(sigma_prior, np.exp(log_sigma))
 
-    landmarks = np.abs([1.0, np.linalg.norm(surprise), residual**0.5, sigma_prior.location, sigma_prior.scale])
+    landmarks = np.abs(np.r_[1.0, np.linalg.norm(surprise), residual**0.5, sigma_prior.location, sigma_prior.scale])
     sigma = np.exp(draw_from_density(log_marginal, np.log(landmarks[landmarks > 0]), rng.random(sampling.n_draws)))
 
     noise = rng.standard_normal((sampling.n_draws, len(order))) * sigma[:, None]

@@ -64,7 +64,8 @@ class Health:
             )
         if self.rhat > RHAT_LIMIT:
             found.append(
-                f"R-hat is {self.rhat:.3f} for {shown(self.rhat_of)}, above {RHAT_LIMIT}, so the chains disagree: raise "
+                f"R-hat is {self.rhat:.3f} for {shown(self.rhat_of)}, above {RHAT_LIMIT}, "
+                "so the chains disagree: raise "
                 "iter; if that does not help, see in be.mcmc_trace whether prior and data conflict and make two modes."
             )
         if self.ess < ESS_PER_CHAIN * self.chains:

@@ -171,5 +171,8 @@ def _failed_check(batch: _Batch, draws: Draws) -> str:
         if not pareto_k < _PARETO_K_LIMIT:
             return f"the Pareto k of its proposal weights is {pareto_k:.2f}, above {_PARETO_K_LIMIT}"
     if not draws.health.has_mixed or draws.health.ess < len(draws) / 4:
-        return f"its chains reached an R-hat of {draws.health.rhat:.3f} and an ESS of {draws.health.ess:.0f} in {len(draws)} draws"
+        return (
+            f"its chains reached an R-hat of {draws.health.rhat:.3f} and an ESS of {draws.health.ess:.0f} in "
+            f"{len(draws)} draws"
+        )
     return ""

@@ -33,7 +33,7 @@ def find_modes(problem: Problem) -> list[Mode]:
 def find_mode(problem: Problem, *, from_prior: bool = False) -> Mode:
     """Newton steps in the coefficients and in log(auxiliary) by turns, which are nearly uncorrelated."""
     size, family, priors = problem.n_coefficients, problem.family, problem.priors
-    point = np.zeros(size + bool(family.auxiliary))
+    point: Floats = np.zeros(size + bool(family.auxiliary))
     point[:size] = priors.location if from_prior else _near_likelihood_peak(problem)
     if not family.discrete and len(problem.y) > size:
         point[-1] = 0.5 * np.log(np.mean((problem.y - problem.x @ point[:size]) ** 2) + 1e-30)

@@ -21,7 +21,8 @@ def require_proper(problem: Problem) -> None:
         if flat.any() or flat_auxiliary:
             culprits = [*names, *([model.family.auxiliary] if flat_auxiliary else [])]
             raise BayevalError(
-                f"prior_PD=True draws from the priors, but a flat prior has no draws. Give {listing(culprits)} a proper one."
+                "prior_PD=True draws from the priors, but a flat prior has no draws. "
+                f"Give {listing(culprits)} a proper one."
             )
         return
     if flat_auxiliary and (model.family.discrete or len(problem.y) < flat.sum() + 2):

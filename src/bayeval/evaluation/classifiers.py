@@ -87,7 +87,8 @@ def naive_classification_summary_cv(
 def _split(model: Any, data: Any, y: str) -> tuple[pd.DataFrame, pd.Series, UsedRows]:
     if not hasattr(model, "predict") or not hasattr(model, "fit"):
         raise TypeError(
-            f"model must be a classifier with fit and predict, not {type(model).__name__}. For a Fit use be.classification_summary."
+            f"model must be a classifier with fit and predict, not {type(model).__name__}. "
+            "For a Fit use be.classification_summary."
         )
     frame = as_frame(data)
     names = list(getattr(model, "feature_names_in_", [name for name in frame.columns if name != y]))
@@ -110,7 +111,8 @@ def _all_classes(model: Any, classes: pd.Series) -> pd.Index:
     fitted = pd.Index(list(getattr(model, "classes_", observed)))
     if not observed.isin(fitted).any():
         raise BayevalError(
-            f"The classifier predicts {listing(fitted)}, but {shown(classes.name)} has {listing(observed)}. Use the same labels."
+            f"The classifier predicts {listing(fitted)}, but {shown(classes.name)} has {listing(observed)}. "
+            "Use the same labels."
         )
     return observed if fitted.isin(observed).all() else observed.union(fitted)
 
@@ -119,7 +121,8 @@ def _summarise(observed: pd.Series, predicted: Any, known: pd.Index) -> Classifi
     rows, columns = known.get_indexer(list(observed)), known.get_indexer(list(predicted))
     if (columns < 0).any():
         raise BayevalError(
-            f"The model predicted {listing(np.asarray(predicted)[columns < 0][:3])}, which is not among the classes {listing(known)}."
+            f"The model predicted {listing(np.asarray(predicted)[columns < 0][:3])}, "
+            f"which is not among the classes {listing(known)}."
         )
     counts = np.bincount(rows * len(known) + columns, minlength=len(known) ** 2).reshape(len(known), -1)
     return ClassifierSummary(pd.DataFrame(counts, known.rename("observed"), known.rename("predicted")))

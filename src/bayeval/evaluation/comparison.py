@@ -72,8 +72,10 @@ def _in_data_units(name: str, result: Result) -> Floats:
     values = columns["elpd"] + (0.0 if jacobian is None else jacobian)
     if (values == np.inf).any():
         raise BayevalError(
-            f"The Jacobian of the transformed outcome of {shown(name)} is infinite in {describe_rows(index, values == np.inf)}, "
-            "as for sqrt at 0, so it has no density in the data's units. Compare crps with scale='original', or use log1p."
+            f"The Jacobian of the transformed outcome of {shown(name)} is infinite in "
+            f"{describe_rows(index, values == np.inf)}, "
+            "as for sqrt at 0, so it has no density in the data's units. Compare crps with scale='original', "
+            "or use log1p."
         )
     return values
 
@@ -98,7 +100,8 @@ def _require_comparable(first: Result, second: Result, both: str) -> None:
             )
     if {one.discrete, other.discrete} == {True, False}:
         raise BayevalError(
-            f"{both} cannot be compared by elpd: one gives a density and the other a probability mass. Compare crps in be.scores."
+            f"{both} cannot be compared by elpd: one gives a density and the other a probability mass. "
+            "Compare crps in be.scores."
         )
     if (
         isinstance(first, CrossValidation)

@@ -202,7 +202,8 @@ class _Subject:
             )
         if not callable(model):
             raise TypeError(
-                f"Cross-validation refits, so it needs a Fit or a function (train, test) -> yrep, not {type(model).__name__}. "
+                "Cross-validation refits, so it needs a Fit or a function (train, test) -> yrep, "
+                f"not {type(model).__name__}. "
                 "For a model fitted elsewhere, wrap its fitting in such a function, or use be.loo."
             )
         if frame is None or not isinstance(y, str) or scale != "model":
@@ -225,7 +226,8 @@ def _refuse_group_as_predictor(model: Model, group: Any, plan: Plan) -> None:
     if predictors:
         raise BayevalError(
             f"group= holds out whole levels of {shown(predictors[0])}, which is itself a predictor, so their "
-            f"coefficients could never be learnt. Model it as (1 | {predictors[0]}) with be.stan_glmer, or leave group= out."
+            f"coefficients could never be learnt. Model it as (1 | {predictors[0]}) with be.stan_glmer, "
+            "or leave group= out."
         )
 
 

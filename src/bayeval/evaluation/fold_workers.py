@@ -121,7 +121,8 @@ def warn_about_refits(results: list[FoldResult], noun: str) -> None:
     untrained = list(dict.fromkeys(level for result in results for level in result.untrained))
     if untrained:
         warn(
-            f"The level {listing(untrained, quoted=False)} occurs in the test rows of a {noun} and in none of its training rows, so "
+            f"The level {listing(untrained, quoted=False)} occurs in the test rows of a {noun} and in none of its "
+            "training rows, so "
             "there its coefficient rests on its prior and the prediction is vague. Merge rare levels to avoid this."
         )
     troubled = {
@@ -129,5 +130,6 @@ def warn_about_refits(results: list[FoldResult], noun: str) -> None:
     }
     if troubled:
         warn(
-            f"In {noun} {listing(troubled, 10)} of {len(results)}: {' '.join(Health.worst(list(troubled.values())).troubles)}"
+            f"In {noun} {listing(troubled, 10)} of {len(results)}: "
+            f"{' '.join(Health.worst(list(troubled.values())).troubles)}"
         )

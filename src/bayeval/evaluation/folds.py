@@ -108,7 +108,8 @@ def rolling_plan(order: pd.Series, initial: int | None, horizon: int | None, ste
     initial = max(total // 2, 1) if initial is None else whole_number("initial", initial)
     if initial >= total:
         raise BayevalError(
-            f"initial={initial} leaves nothing to test: {shown(order.name)} has {counted(total, 'distinct value')}. Lower it."
+            f"initial={initial} leaves nothing to test: "
+            f"{shown(order.name)} has {counted(total, 'distinct value')}. Lower it."
         )
     horizon = math.ceil((total - initial) / 10) if horizon is None else whole_number("horizon", horizon)
     step = horizon if step is None else whole_number("step", step)

@@ -21,7 +21,7 @@ from bayeval.support.arrays import Bools, Floats, log_mean_exp
 from bayeval.support.display import Printable, Section, to_precision
 from bayeval.support.errors import BayevalError, counted, shown, warn
 
-_FEWEST_DRAWS = 100
+FEWEST_DRAWS = 100
 _MOST_AUTOMATIC_REFITS = 100
 
 
@@ -133,8 +133,8 @@ def _high_k_sentence(result: Loo) -> str:
 
 def _smooth(block: Block) -> Columns:
     log_lik = block.log_lik()
-    if log_lik.shape[1] < _FEWEST_DRAWS:
-        raise BayevalError(f"loo needs at least {_FEWEST_DRAWS} draws, and there are {log_lik.shape[1]}. Draw more.")
+    if log_lik.shape[1] < FEWEST_DRAWS:
+        raise BayevalError(f"loo needs at least {FEWEST_DRAWS} draws, and there are {log_lik.shape[1]}. Draw more.")
     log_weights, pareto_k = smoothed_log_weights(log_lik)
     elpd = log_mean_exp(log_weights + log_lik) - log_mean_exp(log_weights)
     return {"elpd": elpd, "pareto_k": pareto_k, "in_sample": log_mean_exp(log_lik)}
@@ -168,7 +168,7 @@ def _with_refits(result: Loo, fit: Fit, scale: str, *, may_skip: bool) -> Loo:
     sampling = replace(fit.sampling, engine="numpy") if may_skip else refit_sampling(fit)
     worker = Refitter(fit.model, sampling, Intervals(), scale, (fit.entropy,))
     try:
-        refits = run_folds(worker, Plan(np.cumsum(failed) * failed, "leaving out one row at a time"), None)
+        refits = run_folds(worker, Plan(np.where(failed, np.cumsum(failed), 0), "leaving out one row at a time"), None)
     except BayevalError:
         if may_skip:  # not quick after all; the warning then says how to ask for it
             return result

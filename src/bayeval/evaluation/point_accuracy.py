@@ -94,7 +94,8 @@ def _paired(y: Any, yhat: Any) -> tuple[Floats, Floats]:
     observed, predicted = read_outcome(y)[0], read_outcome(yhat, "yhat")[0]
     if len(observed) != len(predicted):
         raise BayevalError(
-            f"y has shape {observed.shape} and yhat has shape {predicted.shape}. Give one prediction for each value of y."
+            f"y has shape {observed.shape} and yhat has shape {predicted.shape}. "
+            "Give one prediction for each value of y."
         )
     pairs = pd.DataFrame({"y": observed.to_numpy(), "yhat": predicted.to_numpy()}, observed.index)
     y, yhat = pairs[complete_rows(pairs, ["y", "yhat"])].to_numpy().T
@@ -110,9 +111,9 @@ def _measures(y: Floats, mean: Floats) -> dict[str, float]:
     return {
         "MAE": mae,
         "MASE": ratio(mae * (len(y) - 1), np.abs(np.diff(y)).sum()),
-        "MAPE": np.mean(errors / np.abs(y)) if y.all() else np.nan,
+        "MAPE": float(np.mean(errors / np.abs(y))) if y.all() else np.nan,
         "RMSE": rmse,
-        "NRMSE": ratio(rmse, np.ptp(y)),
+        "NRMSE": ratio(rmse, float(np.ptp(y))),
         "CVRMSE": ratio(rmse, y.mean()),
         "R2": 1 - ratio(rmse**2, y.var() if np.ptp(y) else 0.0),
     }

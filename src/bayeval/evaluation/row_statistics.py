@@ -41,9 +41,9 @@ class Intervals:
 
 
 def row_statistics(source: Predictions[Block], intervals: Intervals, *, scores: bool = False) -> Columns:
-    """The columns of `prediction_table`; with `scores` also `crps`, `pit`, `expected_*` and, given a density, `elpd`."""
+    """The columns of `prediction_table`; with `scores` also `crps`, `pit`, `expected_*` and any `elpd`."""
     y = source.observed.y
-    jitter = random_stream(source.seed, _PIT_STREAM).random(len(y)) if scores else y
+    jitter = pit_jitter(source) if scores else y
 
     def describe(block: Block) -> Columns:
         means, rows = block.means(), block.rows
@@ -73,6 +73,15 @@ def predictive_means(source: Predictions[Block]) -> Floats:
         return (block.outcomes() if means is None else means).mean(axis=1)
 
     return np.concatenate(list(source.map_blocks(mean)))
+
+
+def pit_jitter(source: Predictions[Block]) -> Floats:
+    return random_stream(source.seed, _PIT_STREAM).random(len(source))
+
+
+def randomised_pit(below: Floats, ties: Floats | int, jitter: Floats, n_draws: int) -> Floats:
+    """The outcome's rank among the draws, with ties broken at random. It is exactly uniform if the model is right."""
+    return (below + jitter * (ties + 1)) / (n_draws + 1)
 
 
 def concatenate(parts: list[Columns]) -> Columns:
@@ -124,10 +133,7 @@ def _score_sorted(
     below, ties = count(errors < 0), count(errors == 0) if discrete else 0
     half_mean_gap = errors @ ((2 * np.arange(size) + 1 - size) / size**2)
     crps = np.abs(errors, out=errors).mean(axis=1) - half_mean_gap
-    return {
-        "crps": crps,
-        "pit": (below + jitter * (ties + 1)) / (size + 1),
-    } | expected  # y's rank, ties broken at random
+    return {"crps": crps, "pit": randomised_pit(below, ties, jitter, size)} | expected
 
 
 def _describe_binary(

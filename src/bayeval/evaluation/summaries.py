@@ -97,7 +97,7 @@ def is_covered(rows: Columns, interval: str) -> np.ndarray:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Classification(Printable):
-    """`confusion_matrix` counts rows by observed class (its index) and predicted class; `accuracy_rates` has the rates."""
+    """`confusion_matrix` counts rows by observed (its index) and predicted class, and gives the `accuracy_rates`."""
 
     confusion_matrix: pd.DataFrame
     accuracy_rates: pd.DataFrame

@@ -115,7 +115,8 @@ def fit_weekday(
         day: A column of dates or of weekday names, or seven 0/1 columns starting at `first_day`. Left out, the
             frame's DatetimeIndex is used.
         prior: `"empirical"` makes `first_day` the baseline, with Intercept ~ normal(mean(y), sd(y)) and effects ~
-            normal(0, sd(y)). `"flat"` has all seven effects and no priors, so its posterior is improper; it needs CmdStan.
+            normal(0, sd(y)). `"flat"` has all seven effects and no priors, so its posterior is improper.
+            It needs CmdStan.
         first_day: The baseline, and the day of the first indicator column.
 
     The sampling arguments are those of `stan_glm`.

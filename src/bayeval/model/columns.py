@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -142,7 +143,7 @@ def as_predictor_labels(column: pd.Series) -> Labels:
     return labels
 
 
-def _factorize(column: pd.Series) -> tuple[Ints, list[object]]:
+def _factorize(column: pd.Series) -> tuple[Ints, list[Any]]:
     try:
         codes, values = pd.factorize(column)
     except TypeError as error:

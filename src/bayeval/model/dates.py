@@ -35,7 +35,8 @@ def read_dates(column: pd.Series, known_format: str | None = None) -> tuple[pd.S
     if not readings:
         unread = texts[min(attempts.values(), key=lambda dates: dates.isna().sum()).isna()]
         raise BayevalError(
-            f"Column {shown(column.name)} cannot be read as dates in one format, because of {listing(unread.iloc[:3])}. "
+            f"Column {shown(column.name)} cannot be read as dates in one format, "
+            f"because of {listing(unread.iloc[:3])}. "
             "Fix those values, or convert the column with pandas.to_datetime(column, format=...)."
         )
     pattern = known_format if known_format in readings else next(iter(readings))
@@ -46,7 +47,8 @@ def read_dates(column: pd.Series, known_format: str | None = None) -> tuple[pd.S
             row = int((other != dates).argmax())
             raise BayevalError(
                 f"The dates in column {shown(column.name)} are ambiguous: {shown(texts[row])} may be "
-                f"{dates[row]:%d %B %Y} or {other[row]:%d %B %Y}. Say which with pandas.to_datetime(column, format=...)."
+                f"{dates[row]:%d %B %Y} or {other[row]:%d %B %Y}. Say which with pandas.to_datetime(column, "
+                "format=...)."
             )
     return pd.Series((dates + _times_of_day(texts)).to_numpy()[codes], index=column.index, name=column.name), pattern
 

@@ -25,10 +25,23 @@ _ELEMENTWISE: dict[str, Callable[[Floats], Floats]] = {
     name: getattr(np, name) for name in ("log", "log1p", "log2", "log10", "exp", "sqrt", "abs", "sin", "cos")
 }
 _ARITHMETIC: dict[str, np.ufunc] = {
-    "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power,
-    "%": np.mod, "%%": np.mod, "//": np.floor_divide, "%/%": np.floor_divide,
-    "<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal, "==": np.equal, "!=": np.not_equal,
-    "&": np.logical_and, "|": np.logical_or,
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "^": np.power,
+    "%": np.mod,
+    "%%": np.mod,
+    "//": np.floor_divide,
+    "%/%": np.floor_divide,
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+    "==": np.equal,
+    "!=": np.not_equal,
+    "&": np.logical_and,
+    "|": np.logical_or,
 }
 # Each function's options after its first argument, in positional order, with their defaults.
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -188,7 +201,8 @@ class Evaluator:
         codes = labels.positions_in(known)
         if (codes < 0).any():
             raise BayevalError(
-                f"{shown(syntax.label(node))} in {self.argument} contains {listing(labels.levels_of(codes < 0))}, which "
+                f"{shown(syntax.label(node))} in {self.argument} contains "
+                f"{listing(labels.levels_of(codes < 0))}, which "
                 f"the model was not fitted on. Recode it as one of {listing(known, 20)}, or refit with such rows."
             )
         return Labels(codes, tuple(known))

@@ -225,6 +225,7 @@ def _respelt(column: pd.Series, fitted: set[str]) -> Labels:
     if slips and columns.column_kind(column) == "text":
         raise BayevalError(
             f"Column {shown(column.name)} contains {shown(slips[0])}, which differs only in case from the fitted group "
-            f"{shown(folded[slips[0].casefold()])}. Respell it, or give the column a category dtype if it is a new group."
+            f"{shown(folded[slips[0].casefold()])}. Respell it, "
+            "or give the column a category dtype if it is a new group."
         )
     return Labels(labels.codes, levels)

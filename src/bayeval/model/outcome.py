@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -38,8 +39,8 @@ def _logarithm(base: float, shift: float = 0.0) -> Transform:
 
 
 _TRANSFORMS = {
-    "log": _logarithm(np.e),
-    "log1p": _logarithm(np.e, shift=1.0),
+    "log": _logarithm(math.e),
+    "log1p": _logarithm(math.e, shift=1.0),
     "log2": _logarithm(2.0),
     "log10": _logarithm(10.0),
     "sqrt": Transform(
@@ -125,9 +126,11 @@ class Outcome:
         invalid = (values < 0) | (values != np.round(values))
         if invalid.any():
             raise BayevalError(
-                f"family={shown(self.family.name)} needs counts, whole numbers from 0 up, but {shown(syntax.label(node))} "
+                f"family={shown(self.family.name)} needs counts, whole numbers from 0 up, "
+                f"but {shown(syntax.label(node))} "
                 f"is negative or fractional in {describe_rows(evaluator.frame.index, invalid)} "
-                f"({listing(values[invalid][:3])}). Fix those rows; for a rate, model the count with offset(log(exposure))."
+                f"({listing(values[invalid][:3])}). Fix those rows; for a rate, "
+                "model the count with offset(log(exposure))."
             )
         return values
 

@@ -122,7 +122,8 @@ def _spread(argument: str, prior: Prior, names: Sequence[str]) -> list[Prior]:
         values = np.atleast_1d(getattr(prior, field))
         if len(values) not in (1, len(names)):
             raise BayevalError(
-                f"The {field} of {argument} has {counted(len(values), 'value')} for {counted(len(names), 'coefficient')} "
+                f"The {field} of {argument} has {counted(len(values), 'value')} for "
+                f"{counted(len(names), 'coefficient')} "
                 f"({', '.join(names[:12])}). Give one value, or one for each."
             )
         fields[field] = np.broadcast_to(values, len(names)).tolist()

@@ -10,7 +10,7 @@ from typing import Any, Generic, Protocol, TypeVar
 import numpy as np
 
 from bayeval.support import limits
-from bayeval.support.arrays import Floats
+from bayeval.support.arrays import Floats, Ints, random_stream
 from bayeval.support.workers import map_in_threads, progress_bar
 
 Result = TypeVar("Result")
@@ -58,6 +58,13 @@ class Predictions(ABC, Generic[AnyBlock]):
 
     @abstractmethod
     def block(self, rows: slice) -> AnyBlock: ...
+
+    @abstractmethod
+    def with_draws(self, count: int, seed: int) -> Predictions[AnyBlock]:
+        """The same rows under `count` of the draws, and with other randomness."""
+
+    def _choose_draws(self, count: int, seed: int) -> Ints:
+        return np.sort(random_stream(seed, 0).choice(self.n_draws, count, replace=False))
 
     @property
     def stream_rows(self) -> int:

@@ -39,6 +39,10 @@ class ExternalModel(Printable):
         n_rows = None if outcome is None else len(outcome)
         yrep = None if yrep is None else read_draws(yrep, "yrep", n_rows)
         log_lik = None if log_lik is None else read_draws(log_lik, "log_lik", n_rows if yrep is None else yrep.shape[1])
+        if yrep is not None and log_lik is not None and yrep.shape != log_lik.shape:
+            raise BayevalError(
+                f"yrep has shape {yrep.shape} and log_lik {log_lik.shape}. Give both for the same draws."
+            )
         if outcome is None:
             outcome = pd.Series(np.full((log_lik if yrep is None else yrep).shape[1], np.nan), name="y")
         used = UsedRows.all_of(pd.DataFrame(index=outcome.index), is_partial=True)
@@ -51,7 +55,8 @@ class ExternalModel(Printable):
         frame, observed = as_frame(data), self.predictions.observed
         if len(frame) != len(observed.y):
             raise BayevalError(
-                f"data has {len(frame):,} rows and the draws are for {len(observed.y):,}. A model fitted elsewhere cannot "
+                f"data has {len(frame):,} rows and the draws are for {len(observed.y):,}. "
+                "A model fitted elsewhere cannot "
                 "predict new rows: pass the rows that it was fitted on, in their order."
             )
         return ExternalModel(self.predictions, UsedRows.all_of(frame.copy()), self.draws, self.divergences)
@@ -88,7 +93,8 @@ class ExternalModel(Printable):
             if matrix is not None
         ]
         return [
-            f"A model of {source.observed.label} fitted elsewhere: {self.nobs:,} rows, {source.n_draws:,} draws, with {' and '.join(parts)}"
+            f"A model of {source.observed.label} fitted elsewhere: {self.nobs:,} rows, {source.n_draws:,} draws, "
+            f"with {' and '.join(parts)}"
         ]
 
 
@@ -132,7 +138,8 @@ def from_arviz(idata: Any, var_name: str | None = None, *, data: Any = None) -> 
     yrep, log_density = matrix(predictive), matrix(density)
     if yrep is None and log_density is None:
         raise BayevalError(
-            f"Neither posterior_predictive nor log_likelihood has {shown(name)}. Rename the variable that holds its draws."
+            f"Neither posterior_predictive nor log_likelihood has {shown(name)}. "
+            "Rename the variable that holds its draws."
         )
     parameters = {
         key: np.asarray(variable.transpose("chain", "draw", ...))
@@ -182,7 +189,7 @@ def from_cmdstanpy(
             f"Name the generated quantities with yrep= or log_lik=. The program has {listing(variables, 12)}."
         )
     by_chain = {name: values.reshape(fit.chains, -1, *values.shape[1:]) for name, values in variables.items()}
-    divergences = int(np.sum(getattr(fit, "divergences", None) if getattr(fit, "divergences", None) is not None else 0))
+    divergences = 0 if fit.divergences is None else int(np.sum(fit.divergences))
     return ExternalModel.of(
         y, simulated, density, data, draws=_draws_table(by_chain, either.shape[1]), divergences=divergences
     )

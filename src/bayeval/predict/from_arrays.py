@@ -27,7 +27,8 @@ def read_outcome(y: Any, argument: str = "y") -> tuple[pd.Series, tuple[str, ...
     column = y if isinstance(y, pd.Series) else pd.Series(np.asarray(y), name=getattr(y, "name", None))
     column = column.rename(column.name if isinstance(column.name, str) and column.name else argument)
     present = ~columns.is_missing(column)
-    values, classes = np.full(len(column), np.nan), ()
+    values = np.full(len(column), np.nan)
+    classes: tuple[str, ...] = ()
     if columns.column_kind(column) in ("text", "category") and column[present].nunique() <= 2 and present.any():
         outcome = Outcome.learn(Name(column.name), BINOMIAL, column[present].to_frame())
         values[present], classes = outcome.read(column[present].to_frame())[0], outcome.labels
@@ -70,9 +71,9 @@ class ArrayPredictions(Predictions["ArrayBlock"]):
     seed = 0
 
     def __init__(self, y: pd.Series, classes: tuple[str, ...], yrep: Floats | None, log_lik: Floats | None) -> None:
-        self.yrep, self.log_lik = yrep, log_lik
+        self._y, self.yrep, self.log_lik = y, yrep, log_lik
         self.has_density = log_lik is not None
-        self.n_draws = max(len(matrix) for matrix in (yrep, log_lik) if matrix is not None)
+        self.n_draws = next(len(matrix) for matrix in (yrep, log_lik) if matrix is not None)
         values = y.to_numpy()
         known = values[~np.isnan(values)]
         whole = bool((known == np.round(known)).all())
@@ -85,9 +86,11 @@ class ArrayPredictions(Predictions["ArrayBlock"]):
 
     def only(self, kept: Bools) -> ArrayPredictions:
         yrep, log_lik = (None if matrix is None else matrix[:, kept] for matrix in (self.yrep, self.log_lik))
-        return ArrayPredictions(
-            pd.Series(self.observed.y[kept], name=self.observed.label), self.observed.classes, yrep, log_lik
-        )
+        return ArrayPredictions(self._y[kept], self.observed.classes, yrep, log_lik)
+
+    def with_draws(self, count: int, seed: int) -> ArrayPredictions:
+        yrep = None if self.yrep is None else self.yrep[self._choose_draws(count, seed)]
+        return ArrayPredictions(self._y, self.observed.classes, yrep, self.log_lik if yrep is None else None)
 
 
 @dataclass

@@ -24,7 +24,8 @@ def requested_transform(outcome: Outcome, scale: str) -> Transform | None:
         return None
     if not outcome.has_original_scale:
         raise BayevalError(
-            f"scale='original' undoes log, log1p, log2, log10 or sqrt of a column, not {shown(outcome.label)}. Leave scale out."
+            f"scale='original' undoes log, log1p, log2, log10 or sqrt of a column, not {shown(outcome.label)}. "
+            "Leave scale out."
         )
     return outcome.transform
 
@@ -69,6 +70,11 @@ class FitPredictions(Predictions["FitBlock"]):
         return FitPredictions(
             self.design, self.posterior, rows, self.seed, scale=self.scale, typical_group=not self.groups
         )
+
+    def with_draws(self, count: int, seed: int) -> FitPredictions:
+        values = self.posterior.values[:, self._choose_draws(count, seed)]
+        posterior = replace(self.posterior, values=values, known_convergence=None)
+        return FitPredictions(self.design, posterior, self.rows, seed, scale=self.scale, typical_group=not self.groups)
 
     @cached_property
     def _spreads(self) -> list[Floats]:

@@ -12,7 +12,7 @@ from bayeval.model.design import require_complete
 from bayeval.model.frames import as_frame
 from bayeval.predict.from_fit import FitPredictions
 from bayeval.support.arguments import flag, optional_seed, whole_number
-from bayeval.support.arrays import Floats, fresh_seed, random_stream
+from bayeval.support.arrays import Floats, fresh_seed
 from bayeval.support.errors import BayevalError, shown
 
 GroupChoice = bool | str | None
@@ -69,7 +69,10 @@ def posterior_linpred(
     re_form: GroupChoice = None,
     transform: bool = False,
 ) -> Floats:
-    """The linear predictor, offsets included; `transform` applies the inverse link. Arguments as in `posterior_predict`."""
+    """The linear predictor, offsets included. Arguments as in `posterior_predict`.
+
+    `transform` applies the inverse link.
+    """
     if flag("transform", transform):
         return posterior_epred(fit, newdata, draws, seed=seed, re_form=re_form)
     return fit_predictions(fit, newdata, draws, seed, re_form).matrix(lambda block: block.linear_predictor())
@@ -128,11 +131,12 @@ def fit_predictions(
         frame = as_frame(newdata, "newdata")
         require_complete(frame, design.outcome.columns if outcome else [], "newdata")
         rows = design.encode(frame, "newdata", outcome=outcome, known_groups=groups == "known")
-    if draws is not None:
-        if whole_number("draws", draws) > len(posterior):
-            raise BayevalError(
-                f"draws={draws} is more than the {len(posterior):,} that the fit has. Lower it, or refit with a higher iter."
-            )
-        chosen = np.sort(random_stream(seed, 0).choice(len(posterior), int(draws), replace=False))
-        posterior = replace(posterior, values=posterior.values[:, chosen], known_convergence=None)
-    return FitPredictions(design, posterior, rows, seed, scale=scale, typical_group=groups == "typical")
+    source = FitPredictions(design, posterior, rows, seed, scale=scale, typical_group=groups == "typical")
+    if draws is None:
+        return source
+    if whole_number("draws", draws) > len(posterior):
+        raise BayevalError(
+            f"draws={draws} is more than the {len(posterior):,} that the fit has. Lower it, "
+            "or refit with a higher iter."
+        )
+    return source.with_draws(int(draws), seed)

@@ -3,10 +3,11 @@
 import html
 import math
 from abc import ABC, abstractmethod
+from typing import TypeAlias
 
 import pandas as pd
 
-Section = str | pd.DataFrame
+Section: TypeAlias = str | pd.DataFrame
 
 
 class Printable(ABC):

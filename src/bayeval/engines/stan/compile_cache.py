@@ -87,7 +87,7 @@ def _build(program: str, source: str, cmdstan: CmdStan, target: Path) -> None:
 
 def _folder_for_make(preferred: Path) -> Path:
     """make cannot handle a target whose path has spaces or punctuation."""
-    candidates = [folder.resolve() for folder in map(Path, (preferred, tempfile.gettempdir(), "/tmp", "/var/tmp"))]
+    candidates = [Path(folder).resolve() for folder in (str(preferred), tempfile.gettempdir(), "/tmp", "/var/tmp")]
     plain = (
         folder
         for folder in candidates

@@ -81,7 +81,7 @@ def _likelihood_data(problem: Problem, mode: GroupMode) -> dict[str, Any]:
 
 
 def _approximation_data(problem: Problem, mode: GroupMode) -> dict[str, Any]:
-    """The last term is placed given all else. Each other term is placed given the coefficients, the rest averaged out."""
+    """The last term is placed given all else; each other one given the coefficients, with the rest averaged out."""
     size, (*others, last) = problem.n_coefficients, mode.terms
     information, centre = mode.information, mode.point[:size]
     precision = (information + mode.penalty).tocsr()

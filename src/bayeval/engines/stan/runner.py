@@ -102,14 +102,16 @@ def _run(job: Job, tuning: Tuning, sampling: Sampling, rng: np.random.Generator)
         if len(table) != sampling.n_draws:
             raise RuntimeError(f"the chains wrote {len(table)} of {sampling.n_draws} draws")
         variables = {name: table[:, stems == name] for name in job.variables}
-        return Output(variables, sampling.chains, int(np.sum(fit.divergences)), int(np.sum(fit.max_treedepths)))
+        divergences, deepest = (int(np.sum(np.asarray(counts))) for counts in (fit.divergences, fit.max_treedepths))
+        return Output(variables, sampling.chains, divergences, deepest)
 
     try:
         with _without_logging(), tempfile.TemporaryDirectory(prefix="bayeval-") as folder:
             return supervised(lambda: sample(folder), Path(folder).name, "Sampling with Stan")
     except (OSError, RuntimeError, ValueError) as error:
         raise EngineError(
-            f"A Stan chain stopped before it finished {job.program}.stan, so there are no draws. It may have been killed "
+            f"A Stan chain stopped before it finished {job.program}.stan, so there are no draws. "
+            "It may have been killed "
             f"or run out of memory, or the disk that holds {tempfile.gettempdir()} may be full. CmdStan said: "
             f"{str(error).split('Command and output files')[0].strip()[-1000:]}"
         ) from error

@@ -80,8 +80,8 @@ def install_cmdstan() -> Path:
     """Make the Stan engine work, and return the folder of the CmdStan that it will use.
 
     A CmdStan that is already there is kept. Otherwise conda-forge's, which brings its own compiler, is installed with
-    micromamba, mamba or conda if one is on PATH. Failing that, cmdstanpy builds one, which needs make and a C++ compiler.
-    This process's environment is set up so that cmdstanpy finds it too.
+    micromamba, mamba or conda if one is on PATH. Failing that, cmdstanpy builds one, which needs make and a C++
+    compiler. This process's environment is set up so that cmdstanpy finds it too.
     """
     found = find_cmdstan() or _installed() or _install()
     os.environ.update(found.environment())

@@ -1,0 +1,62 @@
+"""Installing the peers, and running one job with one library in a process of its own."""
+
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import venv
+from pathlib import Path
+
+import platformdirs
+
+HERE = Path(__file__).parent
+ENVIRONMENTS = platformdirs.user_cache_path("bayeval-benchmarks")
+
+
+def _install_rstanarm(prefix: Path) -> None:
+    manager = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+    if manager is None:
+        sys.exit("The benchmarks install rstanarm from conda-forge. Put micromamba, mamba or conda on PATH.")
+    channel = ["--override-channels", "--channel", "conda-forge"]
+    subprocess.run([manager, "create", "-yq", "--prefix", prefix, *channel, "r-rstanarm", "r-jsonlite"], check=True)
+
+
+def _install_bambi(prefix: Path) -> None:
+    venv.create(prefix, with_pip=True)
+    subprocess.run([prefix / "bin/pip", "install", "--quiet", "bambi", "nutpie", "matplotlib"], check=True)
+
+
+def command(library: str) -> list[Path]:
+    if library == "bayeval":
+        return [Path(sys.executable), HERE / "with_bayeval.py"]
+    install, program, script = {
+        "rstanarm": (_install_rstanarm, "bin/Rscript", "with_rstanarm.R"),
+        "bambi": (_install_bambi, "bin/python", "with_bambi.py"),
+    }[library]
+    prefix = ENVIRONMENTS / library
+    if not (prefix / "installed").exists():
+        shutil.rmtree(prefix, ignore_errors=True)
+        install(prefix)
+        (prefix / "installed").touch()
+    return [prefix / program, HERE / script]
+
+
+def run(library: str, job: dict) -> list[dict]:
+    """The job's runs. Each has the process's wall time, and the peak memory of its largest process in MB."""
+    program = command(library)
+    with tempfile.TemporaryDirectory() as folder:
+        job_file, result_file, log_file = (Path(folder) / name for name in ("job.json", "result.json", "log"))
+        job_file.write_text(json.dumps(job | {"folder": folder}))
+        with log_file.open("w") as log:
+            # Through a small process, since a child's peak memory starts from its parent's.
+            measure = [sys.executable, "-S", HERE / "measure.py"]
+            start = time.perf_counter()
+            peak = subprocess.run(
+                [*measure, *program, job_file, result_file], stdout=subprocess.PIPE, stderr=log, check=False
+            )
+            wall = time.perf_counter() - start
+        if peak.returncode:
+            raise RuntimeError(f"{library} failed on {job['formula']}:\n{log_file.read_text()[-3000:]}")
+        return [result | {"wall": wall, "memory": float(peak.stdout)} for result in json.loads(result_file.read_text())]

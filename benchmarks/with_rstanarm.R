@@ -1,0 +1,76 @@
+# One job done with rstanarm; see with_bayeval.py. The summaries use matrixStats and the folds both cores,
+# so this is faster than what the book's own helpers do.
+suppressMessages(library(rstanarm))
+files <- commandArgs(trailingOnly = TRUE)
+job <- jsonlite::fromJSON(files[1])
+data <- read.csv(job$csv, stringsAsFactors = TRUE)
+formula <- as.formula(job$formula)
+outcome <- all.vars(formula)[1]
+
+fit_model <- function(rows, cores, iter = job$iter) {
+  arguments <- list(formula, rows, family = match.fun(job$family), iter = iter, cores = cores, refresh = 0)
+  if (job$task == "chapter") {
+    arguments <- c(arguments, list(
+      prior_intercept = normal(5000, 1000), prior = normal(100, 40), prior_aux = exponential(0.0008)
+    ))
+  }
+  suppressWarnings(do.call(if (grepl("|", job$formula, fixed = TRUE)) "stan_glmer" else "stan_glm", arguments))
+}
+
+summarise <- function(y, yrep) {
+  if (job$family == "binomial") {
+    called <- colMeans(yrep) >= 0.5
+    return(c(mean(called[y == 1]), mean(!called[y == 0]), mean(called == y)))
+  }
+  q <- matrixStats::colQuantiles(yrep, probs = c(0.025, 0.25, 0.5, 0.75, 0.975))
+  error <- abs(y - q[, 3])
+  c(
+    median(error), median(error / matrixStats::colMads(yrep, constant = 1)),
+    mean(y >= q[, 2] & y <= q[, 4]), mean(y >= q[, 1] & y <= q[, 5])
+  )
+}
+
+cross_validate <- function() {
+  one_fold <- function(fold) {
+    test <- data[job$folds == fold, ]
+    summarise(test[[outcome]], posterior_predict(fit_model(data[job$folds != fold, ], cores = 1), newdata = test))
+  }
+  colMeans(do.call(rbind, parallel::mclapply(sort(unique(job$folds)), one_fold, mc.cores = job$cores)), na.rm = TRUE)
+}
+
+chapter <- function() {
+  fit <- fit_model(data, job$cores)
+  yrep <- posterior_predict(fit)
+  summary <- c(summarise(data$rides, yrep), cross_validate())
+  save <- function(name, plot) ggplot2::ggsave(file.path(job$folder, name), plot, width = 6.4, height = 4, dpi = 100)
+  save("check.png", pp_check(fit, nreps = 50))
+  save("rows.png", bayesplot::ppc_intervals(data$rides, yrep, x = data$temp_feel, prob_outer = 0.95))
+  list(summary = summary)
+}
+
+fit_with_diagnostics <- function(cores) {
+  draws <- as.array(fit_model(data, cores))
+  checks <- apply(draws, 3, function(x) c(posterior::ess_bulk(x), posterior::ess_tail(x), posterior::rhat(x)))
+  coefficients <- draws[, , seq_along(job$coefficients$name), drop = FALSE]
+  list(ess = min(checks[1, ]), mean = I(apply(coefficients, 3, mean)), sd = I(apply(coefficients, 3, sd)))
+}
+
+timed <- function(work) {
+  seconds <- system.time(result <- work())[["elapsed"]]
+  c(result, seconds = seconds)
+}
+
+if (job$task == "chapter") {
+  runs <- list(chapter())
+} else {
+  invisible(fit_model(data, 1, iter = 20)) # warms up
+  if (job$task == "cv") {
+    runs <- list(timed(function() list(summary = cross_validate())))
+  } else {
+    runs <- list(timed(function() fit_with_diagnostics(job$cores)))
+    if (runs[[1]]$seconds < 2) { # forking can cost more than it saves, and short runs are noisy
+      runs <- c(runs, lapply(c(1, job$cores), function(cores) timed(function() fit_with_diagnostics(cores))))
+    }
+  }
+}
+jsonlite::write_json(runs, files[2], auto_unbox = TRUE, digits = NA)

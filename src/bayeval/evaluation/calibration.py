@@ -1,0 +1,89 @@
+"""The numbers behind the calibration plots, and the smoothing that several plots share."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeval.evaluation.leave_one_out import FEWEST_DRAWS, smoothed_log_weights
+from bayeval.evaluation.row_statistics import Intervals, pit_jitter, randomised_pit, row_statistics
+from bayeval.evaluation.scored import HeldOut, score_rows
+from bayeval.fitting.fit import Fit
+from bayeval.model.row_values import UsedRows
+from bayeval.predict.blocks import Block
+from bayeval.predict.resolve import resolve
+from bayeval.support.arrays import Floats, random_stream
+
+_BAND_SIMULATIONS = 2000
+
+
+def pit_values(model: object, data: Any = None, **arrays: Any) -> tuple[Floats, UsedRows, str]:
+    """Each outcome's place in its predictive distribution, out of sample where possible, and how it was got."""
+    if isinstance(model, HeldOut):
+        scored = score_rows(model, data, **arrays)
+        return scored.columns["pit"], scored.used, "out of fold"
+    resolved = resolve(model, data, **arrays)
+    source = resolved.predictions
+    prior_only = isinstance(model, Fit) and model.model.prior_only
+    if not (resolved.in_sample and source.has_density and source.n_draws >= FEWEST_DRAWS) or prior_only:
+        how = "" if model is None else "in sample" if resolved.in_sample else "new data"
+        return row_statistics(source, Intervals(), scores=True)["pit"], resolved.used, how
+    jitter = pit_jitter(source)
+
+    def leave_one_out(block: Block) -> Floats:
+        log_weights = smoothed_log_weights(block.log_lik())[0]
+        weights = np.exp(log_weights - log_weights.max(axis=1, keepdims=True))
+        weights *= source.n_draws / weights.sum(axis=1, keepdims=True)
+        errors = block.outcomes() - source.observed.y[block.rows, None]
+        return randomised_pit(
+            np.vecdot(weights, errors < 0), np.vecdot(weights, errors == 0), jitter[block.rows], source.n_draws
+        )
+
+    return np.concatenate(list(source.map_blocks(leave_one_out))), resolved.used, "leave one out"
+
+
+def uniform_ecdf_band(n_values: int, prob: float) -> tuple[Floats, Floats, Floats]:
+    """Points, and limits that a uniform sample's ECDF stays within at all of them at once with probability `prob`.
+
+    The pointwise level is found by simulation (Säilynoja, Bürkner and Vehtari, 2022).
+    """
+    from scipy.stats import binom
+
+    cells = max(min(n_values, 100), 2)
+    points = np.arange(1, cells) / cells
+    counts = random_stream(0).multinomial(n_values, np.full(cells, 1 / cells), _BAND_SIMULATIONS).cumsum(axis=1)[:, :-1]
+    extremes = np.minimum(binom.cdf(counts, n_values, points), binom.sf(counts - 1, n_values, points)).min(axis=1)
+    level = np.quantile(extremes, 1 - prob)
+    return points, binom.ppf(level, n_values, points) / n_values, binom.isf(level, n_values, points) / n_values
+
+
+def binned_means(x: Floats, values: Floats, bins: int) -> pd.DataFrame:
+    """The mean `x`, and the `mean`, `se` and `count` of `values`, in near-equal bins that keep ties together."""
+    few = len(np.unique(x)) <= bins
+    codes = x if few else np.searchsorted(np.unique(np.quantile(x, np.arange(1, bins) / bins)), x)
+    grouped = pd.DataFrame({"x": x, "value": values}).groupby(codes)
+    return grouped.agg(x=("x", "mean"), mean=("value", "mean"), se=("value", "sem"), count=("value", "size"))
+
+
+def density_curve(values: Floats, *, margin: float = 0.0) -> tuple[Floats, Floats]:
+    """A Gaussian kernel density with R's default bandwidth, from `margin` bandwidths below the values to as far above.
+
+    It is binned, so its time is linear in the values. Far outliers count towards the total but are not drawn.
+    """
+    finite = values[np.isfinite(values)]
+    lowest, lower, upper, highest = np.quantile(finite, [0, 0.25, 0.75, 1])
+    if upper > lower:
+        lowest, highest = max(lowest, lower - 15 * (upper - lower)), min(highest, upper + 15 * (upper - lower))
+    shown = finite[(finite >= lowest) & (finite <= highest)]
+    spread = min(shown.std(), (upper - lower) / 1.34) or shown.std() or max(abs(lowest) * 0.01, 1e-9)
+    is_counts = highest > lowest and (shown[:100] % 1 == 0).all()  # which would otherwise be drawn as spikes
+    bandwidth = max(0.9 * spread * len(finite) ** -0.2, 0.5 if is_counts and highest - lowest > 1 else 0.0)
+    reach = bandwidth * (margin if highest > lowest else 3.0)
+    grid, step = np.linspace(lowest - reach, highest + reach, 512, retstep=True)
+    place, share = np.divmod((shown - grid[0]) / step, 1)
+    weights = np.bincount(np.r_[place, place + 1].astype(np.intp), np.r_[1 - share, share], minlength=513)[:512]
+    radius = int(4 * bandwidth / step) + 1
+    kernel = np.exp(-0.5 * (np.arange(-radius, radius + 1) * step / bandwidth) ** 2)
+    return grid, np.convolve(weights, kernel / kernel.sum())[radius:-radius] / (len(values) * step)

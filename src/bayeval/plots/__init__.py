@@ -1,0 +1,1 @@
+"""Numbers in, Matplotlib Axes out. Nothing here shows, saves or changes global settings."""

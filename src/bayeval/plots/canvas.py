@@ -1,0 +1,171 @@
+"""Axes, panels, colours and labels that all plots share."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bayeval.evaluation.scored import group_positions
+from bayeval.model import columns
+from bayeval.model.dates import read_dates
+from bayeval.model.row_values import UsedRows
+from bayeval.support import limits
+from bayeval.support.arrays import Ints
+from bayeval.support.errors import BayevalError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes as Axes
+else:
+    Axes = Any  # so that importing bayeval does not import Matplotlib
+
+Panels = Any  # an Axes, or an array of them where there are several
+
+DARK, MID, LIGHT, ACCENT, GREY = "#12304f", "#3b7dbb", "#a9cbe8", "#d1541d", "#777777"
+# Okabe and Ito's colours, which stay distinct for colour-blind readers.
+SERIES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#000000", "#999999")
+
+
+def label_text(label: object) -> str:
+    return ", ".join(map(columns.level_text, label)) if isinstance(label, tuple) else columns.level_text(label)
+
+
+def plain(text: object) -> str:
+    """Users' text as Matplotlib must get it to show it unchanged: $ would start maths, and _ hide a legend entry."""
+    label = label_text(text)
+    return (f" {label}" if label.startswith("_") else label).replace("$", r"\$")
+
+
+def one_axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.0)) -> Axes:
+    return next(iter(make_panels(1, ax, size=size)))
+
+
+def make_panels(count: int, ax: Panels, *, shared: bool = False, size: tuple[float, float] = (6.4, 4.0)) -> np.ndarray:
+    """A flat array of `count` Axes: the caller's, or those of a new figure."""
+    limits.enforce(count, limits.PLOT_PANELS, "Panels in the figure", "Choose fewer with pars=, group= or nreps=.")
+    if ax is not None:
+        given = np.ravel(np.asarray(ax, dtype=object))
+        if len(given) < count or not all(hasattr(item, "plot") for item in given):
+            raise BayevalError(
+                f"This plot needs {count} Matplotlib Axes, one a panel. Pass that many as ax=, or leave it out."
+            )
+        return given[:count]
+    from matplotlib import pyplot
+
+    across = count if count <= 3 else math.ceil(math.sqrt(count))
+    down = math.ceil(count / across)
+    figure = pyplot.figure(figsize=size if count == 1 else (3.3 * across, 2.4 * down + 0.4), layout="constrained")
+    panels = np.empty(count, dtype=object)
+    for position in range(count):
+        first = panels[0] if shared and position else None
+        panels[position] = figure.add_subplot(down, across, position + 1, sharex=first, sharey=first)
+        panels[position].spines[["top", "right"]].set_visible(False)
+    return panels
+
+
+def returned(panels: np.ndarray) -> Panels:
+    return panels[0] if len(panels) == 1 else panels
+
+
+def by_group(
+    used: UsedRows, group: Any, ax: Panels, draw: Callable[[Axes, Ints], None], *, shared: bool = True
+) -> Panels:
+    """Call `draw(axes, row positions)` once, or on a panel for each group. Only the first panel gets the legend."""
+    codes, labels = (
+        (np.zeros(len(used), dtype=np.intp), pd.Index([""])) if group is None else used.groups(group, "group")
+    )
+    panels = make_panels(len(labels), ax, shared=shared)
+    for axes, label, rows in zip(panels, labels, group_positions(codes), strict=True):
+        draw(axes, rows)
+        if group is not None:
+            axes.set_title(plain(label), fontsize="medium")
+    add_legend(panels)
+    return returned(panels)
+
+
+def add_legend(panels: Sequence[Axes] | np.ndarray) -> None:
+    """Above the plot, where it covers no data. Panels that fill a figure share one."""
+    first = panels[0]
+    handles, labels = first.get_legend_handles_labels()
+    if not handles:
+        return
+    style: dict[str, Any] = {
+        "frameon": False,
+        "fontsize": "small",
+        "ncols": min(len(handles), 4 if len(panels) == 1 else 5),
+        "columnspacing": 1.2,
+    }
+    figure = first.get_figure()
+    if len(panels) == 1:
+        legend = first.legend(
+            loc="lower left", bbox_to_anchor=(0, 1.08 if first.get_title() else 1), borderaxespad=0.1, **style
+        )
+    elif figure and len(figure.axes) == len(panels) and figure.get_constrained_layout():
+        legend = figure.legend(handles, labels, loc="outside upper center", **style)
+    else:
+        legend = first.legend(loc="upper right", **style | {"ncols": 1})
+    for handle in filter(None, legend.legend_handles):
+        handle.set_alpha(max(handle.get_alpha() or 1.0, 0.7))
+    for line in legend.get_lines():
+        line.set_linewidth(max(line.get_linewidth(), 1.2))
+
+
+def colours() -> Iterator[str]:
+    while True:
+        yield from SERIES
+
+
+def point_style(count: int) -> dict[str, Any]:
+    """Smaller and fainter as points crowd, and rasterised once they would bloat a vector file."""
+    return {
+        "linestyle": "",
+        "marker": "o",
+        "markersize": float(np.clip(25 / count**0.35, 1, 5)),
+        "markeredgewidth": 0,
+        "alpha": float(np.clip(15 / count**0.45, 0.1, 0.9)),
+        "rasterized": count > 5000,
+    }
+
+
+class Horizontal:
+    """A user's column as positions along the x axis: numbers and dates as they are, categories at 0, 1, ..."""
+
+    def __init__(self, column: pd.Series) -> None:
+        self.label, self.levels, self.is_date = plain(column.name), tuple[str, ...](), False
+        kind = columns.column_kind(column)
+        if kind in ("date", "text"):
+            try:
+                days = read_dates(column)[0].to_numpy("datetime64[us]")
+            except BayevalError:
+                pass  # not dates, so they are levels
+            else:
+                from matplotlib.dates import date2num
+
+                self.positions, self.is_date = date2num(days), True
+                return
+        if kind == "number":
+            self.positions = columns.as_numbers(column)
+        else:
+            labels = columns.as_labels(column)
+            self.positions, self.levels = labels.codes.astype(float), labels.levels
+
+    def mark(self, axes: Axes) -> None:
+        axes.set_xlabel(self.label)
+        if self.is_date:
+            from matplotlib import dates
+
+            locator = dates.AutoDateLocator(minticks=3, maxticks=9)
+            axes.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
+        elif self.levels:
+            label_ticks(axes, self.levels)
+
+
+def label_ticks(axes: Axes, labels: Sequence[object]) -> None:
+    """Labels at 0, 1, ..., thinned and turned so that they do not overlap."""
+    places = range(0, len(labels), math.ceil(len(labels) / 50))
+    texts = [plain(labels[place]) for place in places]
+    crowded = sum(map(len, texts)) > 50
+    axes.set_xticks(places, texts, rotation=90 if crowded else 0, fontsize="x-small" if len(texts) > 25 else None)

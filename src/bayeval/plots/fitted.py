@@ -1,0 +1,137 @@
+"""Plots of the outcome and of what a model expects it to be."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from bayeval.evaluation.point_accuracy import PointModel, point_predictions
+from bayeval.fitting.fit import Fit
+from bayeval.fitting.tables import Estimated, weekday_means
+from bayeval.model.design import complete_rows
+from bayeval.model.frames import as_frame, get_column
+from bayeval.model.row_values import UsedRows
+from bayeval.model.weekday_design import DAYS
+from bayeval.plots.canvas import (
+    ACCENT,
+    DARK,
+    GREY,
+    MID,
+    Axes,
+    Panels,
+    add_legend,
+    by_group,
+    colours,
+    label_ticks,
+    one_axes,
+    plain,
+    point_style,
+)
+from bayeval.plots.replicates import bin_edges, draw_histogram
+from bayeval.predict.from_arrays import read_outcome
+from bayeval.predict.resolve import AnyModel, resolve
+from bayeval.support.arguments import whole_number
+from bayeval.support.arrays import Floats, Ints
+from bayeval.support.errors import BayevalError
+
+
+def plot_outcome(
+    model: Any, y: str | None = None, *, bins: int = 30, group: Any = None, scale: str = "model", ax: Panels = None
+) -> Panels:
+    """A histogram of the outcome, with its mean and median. Give a model, the values, or a frame and its `y`."""
+    if isinstance(model, AnyModel):
+        resolved = resolve(model, scale=scale)
+        observed, used = resolved.predictions.observed, resolved.used
+        values, label, classes = observed.y, observed.label, observed.classes
+    else:
+        column, classes = read_outcome(model if y is None else get_column(as_frame(model), y))
+        used = UsedRows(
+            column.to_frame() if y is None else as_frame(model), complete_rows(column.to_frame(), [column.name])
+        )
+        values, label = column.to_numpy()[used.kept], column.name
+    edges = bin_edges(values, whole_number("bins", bins))
+
+    def draw(axes: Axes, rows: Ints) -> None:
+        draw_histogram(axes, values[rows], edges)
+        axes.set(xlabel=plain(label), ylabel="rows")
+        if classes:
+            label_ticks(axes, classes)
+        else:
+            axes.axvline(float(values[rows].mean()), color=ACCENT, label="mean")
+            axes.axvline(np.median(values[rows]), color=DARK, linestyle="--", label="median")
+
+    return by_group(used, group, ax, draw)
+
+
+def plot_observed_predicted(
+    model: PointModel | None = None,
+    data: Any = None,
+    *,
+    group: Any = None,
+    y: Any = None,
+    yrep: Any = None,
+    scale: str = "model",
+    ax: Panels = None,
+) -> Panels:
+    """The outcome against its predictive mean. The arguments are those of `goodness_of_fit`."""
+    points = point_predictions(model, data, scale, y=y, yrep=yrep)
+    labels = f"predicted {points.label}", f"observed {points.label}"
+    return _against_diagonal(points.mean, points.y, labels, points.used, group, ax)
+
+
+def plot_fitted_pair(
+    first: PointModel | Mapping[str, PointModel],
+    second: PointModel | None = None,
+    *,
+    labels: Sequence[str] = ("first model", "second model"),
+    data: Any = None,
+    group: Any = None,
+    scale: str = "model",
+    ax: Panels = None,
+) -> Panels:
+    """One model's predictive means against another's for the same rows. Give the two, or a dict of the two by name."""
+    models = list(first.values()) if isinstance(first, Mapping) else [first, second]
+    names = list(first) if isinstance(first, Mapping) else list(labels)
+    if len(models) != 2 or models[1] is None or len(names) != 2:
+        raise BayevalError("plot_fitted_pair needs exactly two models: give both, or a dict of the two by name.")
+    one, other = (point_predictions(model, data, scale) for model in models)
+    if not one.used.index.equals(other.used.index):
+        raise BayevalError(
+            f"The two models cover different rows ({len(one.y):,} and {len(other.y):,}). Pass the same data= for both."
+        )
+    return _against_diagonal(
+        one.mean, other.mean, (f"fitted by {names[0]}", f"fitted by {names[1]}"), one.used, group, ax
+    )
+
+
+def _against_diagonal(
+    across: Floats, up: Floats, labels: tuple[str, str], used: UsedRows, group: Any, ax: Panels
+) -> Panels:
+    def draw(axes: Axes, rows: Ints) -> None:
+        style = point_style(len(np.unique(across[rows] + 1j * up[rows])))
+        axes.plot(across[rows], up[rows], color=MID, **style)
+        anchor = float(across[rows].mean())
+        axes.axline((anchor, anchor), slope=1, color=GREY, linewidth=0.8, label="equal")
+        axes.set(xlabel=plain(labels[0]), ylabel=plain(labels[1]))
+
+    return by_group(used, group, ax, draw)
+
+
+def plot_weekday_profile(
+    fit: Estimated | Mapping[str, Estimated], *, conf_level: float = 0.95, ax: Axes | None = None
+) -> Axes:
+    """Each day's mean with its interval, for a weekday model or, side by side, a dict of them."""
+    models = fit if isinstance(fit, Mapping) else {f"mean, with {conf_level:.0%} interval": fit}
+    tables = {name: weekday_means(model, conf_level) for name, model in models.items()}
+    axes = one_axes(ax)
+    for number, ((name, table), colour) in enumerate(zip(tables.items(), colours(), strict=False)):
+        places = np.arange(7) + 0.4 * (number - (len(tables) - 1) / 2) / len(tables)
+        axes.plot(places, table["estimate"], "o-", color=colour, linewidth=0.8, markersize=5, label=plain(name))
+        axes.vlines(places, table["conf_low"], table["conf_high"], color=colour, linewidth=2)
+        source = models[name]
+        axes.set_ylabel(plain((source if isinstance(source, Fit) else source.fit).model.design.outcome.label))
+    label_ticks(axes, DAYS)
+    add_legend([axes])
+    return axes

@@ -1,0 +1,85 @@
+"""`pp_check`: from a model to the predictive check that suits it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeval.plots import replicates
+from bayeval.plots.calibration import ppc_pit_ecdf
+from bayeval.plots.canvas import Panels, label_text
+from bayeval.plots.predictive import ppc_intervals
+from bayeval.predict.blocks import Observed
+from bayeval.predict.resolve import AnyModel, resolve
+from bayeval.support.arguments import one_of, optional_seed, whole_number
+from bayeval.support.errors import BayevalError
+
+# Each check on simulated data sets, with how many it draws by default; None is as many as are quick.
+_CHECKS: dict[str, tuple[Callable[..., Panels], int | None]] = {
+    "dens_overlay": (replicates.ppc_dens_overlay, 50),
+    "ecdf_overlay": (replicates.ppc_ecdf_overlay, 50),
+    "hist": (replicates.ppc_hist, 8),
+    "stat": (replicates.ppc_stat, None),
+    "bars": (replicates.ppc_bars, None),
+    "rootogram": (replicates.ppc_rootogram, None),
+    "violin": (replicates.ppc_violin, None),
+}
+_QUICK_CELLS = 10_000_000
+
+
+def pp_check(
+    model: AnyModel,
+    plotfun: str | Callable[..., Panels] | None = None,
+    nreps: int | None = None,
+    *,
+    data: Any = None,
+    seed: int | None = None,
+    scale: str = "model",
+    **options: Any,
+) -> Panels:
+    """Compare the observed outcome with data sets simulated from the model.
+
+    Args:
+        model: A fit, or a model from elsewhere.
+        plotfun: `"dens_overlay"`, `"ecdf_overlay"`, `"hist"`, `"stat"`, `"bars"`, `"rootogram"`, `"violin"`,
+            `"intervals"`, `"pit_ecdf"`, or a function of `(y, yrep)`. The default is densities for a continuous
+            outcome, bars for classes and small counts, and ECDFs for larger counts.
+        nreps: How many data sets to simulate; with 1, a single one stands against the observed.
+        data: Other rows to check against.
+        seed: Simulates other data sets. Without it the plot is the same each time.
+        scale: `"original"` shows a transformed outcome in the data's units.
+        options: For the `ppc_*` function, such as `ax`, `stat` or `group`, which here may name a column.
+    """
+    name = getattr(plotfun, "__name__", "") if callable(plotfun) else plotfun
+    name = name.removeprefix("ppc_").removesuffix("_grouped") if isinstance(name, str) else name
+    if name == "intervals":
+        return ppc_intervals(model, data=data, scale=scale, **options)
+    if name == "pit_ecdf":
+        return ppc_pit_ecdf(model, data=data, **options)
+    resolved = resolve(model, data, scale=scale)
+    source, observed = resolved.predictions, resolved.predictions.observed
+    if callable(plotfun) and plotfun not in (check for check, _ in _CHECKS.values()):
+        check, usual = plotfun, None
+    else:
+        check, usual = _CHECKS[one_of("plotfun", name or _suitable(observed), [*_CHECKS, "intervals", "pit_ecdf"])]
+    if nreps is None:
+        nreps = min(usual or int(np.clip(_QUICK_CELLS // len(source), 100, 1000)), source.n_draws)
+    elif (nreps := whole_number("nreps", nreps)) > source.n_draws:
+        raise BayevalError(f"nreps={nreps} is more than the model's {source.n_draws:,} draws. Lower it.")
+    seed = optional_seed(seed)
+    yrep = source.with_draws(nreps, source.seed if seed is None else seed).matrix(lambda block: block.outcomes())
+    if options.get("group") is not None:
+        codes, labels = resolved.used.groups(options["group"], "group")
+        options["group"] = pd.Categorical.from_codes(codes, [label_text(label) for label in labels])
+    labelled = observed.classes and check is replicates.ppc_bars
+    y = pd.Categorical.from_codes(observed.y.astype(int), observed.classes) if labelled else observed.y
+    return check(pd.Series(y, name=observed.label), yrep, **options | ({"nreps": nreps} if usual else {}))
+
+
+def _suitable(observed: Observed) -> str:
+    if not observed.discrete or observed.y.min() < 0:
+        return "dens_overlay"
+    return "bars" if observed.y.max() <= 30 else "ecdf_overlay"

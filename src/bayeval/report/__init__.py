@@ -1,0 +1,1 @@
+"""`evaluate`: findings, and the page that shows them."""
