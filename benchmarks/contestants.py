@@ -6,7 +6,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import venv
 from pathlib import Path
 
 import platformdirs
@@ -15,16 +14,20 @@ HERE = Path(__file__).parent
 ENVIRONMENTS = platformdirs.user_cache_path("bayeval-benchmarks")
 
 
-def _install_rstanarm(prefix: Path) -> None:
+def _create(prefix: Path, *packages: str) -> None:
     manager = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
     if manager is None:
-        sys.exit("The benchmarks install rstanarm from conda-forge. Put micromamba, mamba or conda on PATH.")
+        sys.exit("The benchmarks install the peers with conda-forge. Put micromamba, mamba or conda on PATH.")
     channel = ["--override-channels", "--channel", "conda-forge"]
-    subprocess.run([manager, "create", "-yq", "--prefix", prefix, *channel, "r-rstanarm", "r-jsonlite"], check=True)
+    subprocess.run([manager, "create", "--yes", "--quiet", "--prefix", prefix, *channel, *packages], check=True)
+
+
+def _install_rstanarm(prefix: Path) -> None:
+    _create(prefix, "r-rstanarm", "r-jsonlite")
 
 
 def _install_bambi(prefix: Path) -> None:
-    venv.create(prefix, with_pip=True)
+    _create(prefix, "python=3.13", "pip")  # the current Bambi needs a newer Python than bayeval does
     subprocess.run([prefix / "bin/pip", "install", "--quiet", "bambi", "nutpie", "matplotlib"], check=True)
 
 

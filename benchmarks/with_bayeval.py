@@ -51,7 +51,8 @@ def timed(work):
 if job["task"] == "chapter":
     runs = [chapter()]
 else:
-    fitted = fit_model()  # which also warms up
+    fitted = fit_model()
+    be.rhat(fitted)  # both warm up
     work = fit_with_diagnostics if job["task"] == "fit" else lambda: {"summary": cross_validate(fitted)}
     runs = [timed(work) for _ in range(job["repeats"])]
 Path(sys.argv[2]).write_text(json.dumps(runs))

@@ -1,6 +1,7 @@
 # One job done with rstanarm; see with_bayeval.py. The summaries use matrixStats and the folds both cores,
 # so this is faster than what the book's own helpers do.
 suppressMessages(library(rstanarm))
+invisible(Sys.setlocale("LC_COLLATE", "C")) # so that factor levels sort as in Python
 files <- commandArgs(trailingOnly = TRUE)
 job <- jsonlite::fromJSON(files[1])
 data <- read.csv(job$csv, stringsAsFactors = TRUE)

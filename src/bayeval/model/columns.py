@@ -22,8 +22,10 @@ _NUMBER_TEXT = re.compile(
     rf"['(]?[-+\u2212<>]?\s*{_CURRENCY}?\s*[-+\u2212]?[.,]?\d[\d\s.,'\u2019_]*(?:[eE][-+]?\d+)?\s*(?:%|{_CURRENCY})?[)-]?"
 )
 _DATE_TEXT = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}(?:[ T].*)?")
+_RANGE_TEXT = re.compile(r"\d+\+|[<>]=? ?\d+|\d+ ?- ?\d+")
 _MISSING_MARKS = {"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A"}
 _MOST_UNREPEATED_LEVELS = 30
+_MOST_BANDS = 12
 
 
 @dataclass(frozen=True)
@@ -177,6 +179,8 @@ def _refuse_numbers_as_text(column: pd.Series, other_way: str) -> None:
         return
     distinct = column.dropna().drop_duplicates().astype(str)
     culprits = distinct[pd.to_numeric(distinct, errors="coerce").isna()]
+    if other_way and len(texts) <= _MOST_BANDS and len(culprits) and all(map(_RANGE_TEXT.fullmatch, culprits)):
+        return  # bands, such as 0, 1, 2, 3+
     raise BayevalError(
         f"Column {shown(column.name)} looks like numbers but is text, with values such as "
         f"{listing((culprits if len(culprits) else distinct).iloc[:3])}. Read the file with decimal=, thousands= or "

@@ -1,9 +1,4 @@
-"""Plots of parameter draws, under bayesplot's names.
-
-Each takes a fit, a model from elsewhere or a table like `fit.draws`. `pars` chooses parameters by name or by the start
-of it (`"b"` is all group effects, which are otherwise left out). `reference` marks values to compare with: a
-`least_squares` fit, or a dict by parameter.
-"""
+"""Plots of parameter draws, under bayesplot's names."""
 
 from __future__ import annotations
 
@@ -49,7 +44,11 @@ _MOST_CHAINS_IN_LEGEND = 8
 
 
 def mcmc_trace(fit: Drawn, pars: Names = None, *, reference: Reference = None, ax: Panels = None) -> Panels:
-    """Each chain's path, a panel a parameter. Chains that have mixed lie on top of each other."""
+    """Each chain's path, a panel a parameter. Chains that have mixed lie on top of each other.
+
+    Like every `mcmc_*` plot, it takes a fit, a model from elsewhere or a table like `fit.draws`. `pars` chooses by
+    name or by the start of it; `reference` marks a `least_squares` fit, or a dict of values.
+    """
 
     def draw(axes: Axes, chains: Floats) -> None:
         for values, look in zip(chains, _chain_looks(chains), strict=True):

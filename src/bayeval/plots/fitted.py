@@ -60,7 +60,7 @@ def plot_outcome(
             label_ticks(axes, classes)
         else:
             axes.axvline(float(values[rows].mean()), color=ACCENT, label="mean")
-            axes.axvline(np.median(values[rows]), color=DARK, linestyle="--", label="median")
+            axes.axvline(float(np.median(values[rows])), color=DARK, linestyle="--", label="median")
 
     return by_group(used, group, ax, draw)
 

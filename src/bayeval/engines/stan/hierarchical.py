@@ -9,7 +9,8 @@ from bayeval.engines.draws import Draws
 from bayeval.engines.problem import GroupDraws, Problem
 from bayeval.engines.settings import Sampling
 from bayeval.engines.stan.group_mode import GroupMode, Sparse, Term, solve
-from bayeval.engines.stan.runner import Job, Output, Tuning, count_data, prior_data, run_job
+from bayeval.engines.stan.program_data import count_data, prior_data
+from bayeval.engines.stan.runner import Job, Output, Tuning, run_job
 from bayeval.support.arrays import Floats
 
 

@@ -8,7 +8,8 @@ from bayeval.engines.draws import Draws
 from bayeval.engines.mode import find_modes
 from bayeval.engines.problem import Problem
 from bayeval.engines.settings import Sampling
-from bayeval.engines.stan.runner import Job, Output, Tuning, count_data, prior_data, run_job
+from bayeval.engines.stan.program_data import count_data, prior_data
+from bayeval.engines.stan.runner import Job, Output, Tuning, run_job
 
 
 def sample_regression(problem: Problem, sampling: Sampling, rng: np.random.Generator) -> Draws:

@@ -1,0 +1,85 @@
+import arviz
+import cmdstanpy
+import numpy as np
+import pytest
+from helpers import refusal
+from numpy.testing import assert_allclose, assert_array_equal
+from pandas.testing import assert_frame_equal
+
+import bayeval as be
+
+PROGRAM = """
+data { int N; vector[N] x, y; }
+parameters { real a, b; real<lower=0> sigma; }
+model { a ~ normal(5000, 1000); b ~ normal(100, 40); sigma ~ exponential(0.0008); y ~ normal(a + b * (x - mean(x)), sigma); }
+generated quantities {
+  array[N] real simulated = normal_rng(a + b * (x - mean(x)), sigma);
+  vector[N] log_lik;
+  for (n in 1 : N) log_lik[n] = normal_lpdf(y[n] | a + b * (x[n] - mean(x)), sigma);
+}
+"""
+
+
+def inference_data(**groups):
+    return arviz.from_dict(**groups) if arviz.__version__.startswith("0.") else arviz.from_dict(groups)
+
+
+def test_arviz_reads_our_export_and_agrees(fit):
+    idata = be.to_arviz(fit)
+    assert_array_equal(np.ravel(idata["posterior"]["sigma"]), fit.draws.sigma)
+    theirs = arviz.loo(idata, reff=1)
+    assert be.loo(fit).elpd == pytest.approx(
+        theirs.elpd_loo if arviz.__version__.startswith("0.") else theirs.elpd, abs=0.01
+    )
+    assert float(arviz.rhat(idata)["sigma"]) == pytest.approx(be.rhat(fit)["sigma"])
+
+
+def test_a_model_from_arviz_feeds_summaries_loo_plots_and_the_report(fit, rides):
+    model = be.from_arviz(be.to_arviz(fit), data=rides)
+    assert_frame_equal(be.prediction_summary(model, by="year"), be.prediction_summary(fit, by="year"))
+    assert_allclose(be.scores(model).estimate[["crps", "log_score"]], be.scores(fit).estimate[["crps", "log_score"]])
+    assert_allclose(be.loo_compare({"ours": fit, "theirs": model}).elpd_diff, 0, atol=1e-8)
+    assert len(be.pp_check(model, nreps=5).lines) == 6
+    assert len(be.mcmc_trace(model)) == 3
+    assert {"group bias", "autocorrelation"} <= {
+        finding.check for finding in be.evaluate(model, by="year", order="date").problems
+    }
+    with refusal("cannot predict new rows"):
+        be.prediction_summary(model, rides.head(5))
+    with pytest.raises(TypeError, match="wrap its fitting"):
+        be.cv_kfold(model)
+
+
+def test_a_binary_model_from_arviz_is_classified(logistic):
+    ours, theirs = (
+        be.classification_summary(model).accuracy_rates for model in (logistic, be.from_arviz(be.to_arviz(logistic)))
+    )
+    assert_allclose(theirs, ours, atol=0.02)
+
+
+def test_what_an_export_lacks_is_named(rng):
+    draws, y = rng.normal(size=(2, 100, 5)), rng.normal(size=5)
+    with refusal("sample_posterior_predictive"):
+        be.from_arviz(inference_data(observed_data={"y": y}))
+    both = inference_data(observed_data={"y": y, "z": y}, posterior_predictive={"y": draws, "z": draws})
+    with refusal("several observed variables.*var_name="):
+        be.from_arviz(both)
+    with refusal("needs the pointwise log-likelihood"):
+        be.loo(be.from_arviz(both, "z"))
+
+
+@pytest.mark.stan
+def test_a_hand_written_stan_program_agrees_with_our_fit(fit, rides, tmp_path):
+    be.install_cmdstan()
+    (tmp_path / "own.stan").write_text(PROGRAM)
+    data = {"N": len(rides), "x": rides.temp_feel, "y": rides.rides}
+    theirs = cmdstanpy.CmdStanModel(stan_file=tmp_path / "own.stan").sample(
+        data, seed=1, show_progress=False, output_dir=tmp_path
+    )
+    model = be.from_cmdstanpy(theirs, "rides", yrep="simulated", data=rides)
+    assert list(model.draws) == ["a", "b", "sigma"]
+    assert model.troubles == []
+    assert be.loo(model).elpd == pytest.approx(be.loo(fit).elpd, abs=0.5)
+    assert_allclose(be.prediction_summary(model), be.prediction_summary(fit), rtol=0.03)
+    with refusal("Did you mean 'simulated'"):
+        be.from_cmdstanpy(theirs, rides.rides, yrep="simulate")

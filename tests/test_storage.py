@@ -1,0 +1,183 @@
+import copy
+import datetime
+import io
+import json
+import pickle
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import ROOT, refusal, run_python
+from numpy.testing import assert_allclose, assert_array_equal
+from pandas.testing import assert_frame_equal
+
+import bayeval as be
+
+SAVED = ROOT / "tests/saved_fits"
+EXPECTED = json.loads((SAVED / "expected.json").read_text())
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "my fit é.bayeval"
+
+
+def assert_same(loaded, fit):
+    assert repr(loaded) == repr(fit)
+    assert_frame_equal(loaded.draws, fit.draws, check_exact=True)
+    assert_array_equal(be.posterior_predict(loaded, seed=1), be.posterior_predict(fit, seed=1))
+    assert_frame_equal(be.scores(loaded), be.scores(fit), check_exact=True)
+    assert_frame_equal(be.prior_summary(loaded), be.prior_summary(fit))
+
+
+@pytest.mark.filterwarnings("ignore:Dropped")
+@pytest.mark.parametrize(
+    ("formula", "family"),
+    [
+        ("log(positive) ~ scale(x) * C(g, base='b') + poly(z, 2) + bs(w, df=4)", "gaussian"),
+        ("y ~ . - positive - grouped", "gaussian"),
+        ("I(g == 'b') ~ x + promo", "binomial"),
+        ("cbind(count, site) ~ x", "binomial"),
+        ("count ~ x + offset(log(exposure))", "neg_binomial_2"),
+    ],
+)
+def test_a_fit_survives_saving_pickling_and_copying(data, path, formula, family):
+    data.loc[3, "x"] = np.nan
+    fit = be.stan_glm(formula, data, family, prior_intercept=be.normal([1], 3), seed=1)
+    be.save(fit, path)
+    for other in (be.load(path), pickle.loads(pickle.dumps(fit)), copy.deepcopy(fit)):
+        assert_same(other, fit)
+        assert_allclose(be.log_lik(other, data.tail(3)), be.log_lik(fit)[:, -3:])
+        assert_frame_equal(be.update(other).draws, fit.draws)
+
+
+@pytest.mark.stan
+def test_a_hierarchical_fit_predicts_identically_without_cmdstan(grouped, path):
+    be.save(grouped, path)
+    assert_same(be.load(path), grouped)
+    code = f"print(be.posterior_predict(be.load({str(path)!r}), dict(x=[1, 1], site=[3, 99]), seed=1).sum().hex())"
+    assert (
+        run_python(code, CMDSTAN="/nowhere").strip()
+        == be.posterior_predict(grouped, {"x": [1, 1], "site": [3, 99]}, seed=1).sum().hex()
+    )
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_version_1_files_still_open(name):
+    """The files and their figures were written once, by version 0.1.0, and must never be written again."""
+    fit, expected = be.load(SAVED / f"{name}.bayeval"), EXPECTED[name]
+    assert (fit.formula, fit.family, fit.engine, list(fit.data)) == tuple(expected["description"])
+    assert_allclose(be.tidy(fit).estimate, expected["estimates"])
+    assert_allclose(be.log_lik(fit, fit.data.tail(5)).mean(axis=0), expected["log_lik"])
+    assert_allclose(be.prior_summary(fit).adjusted_scale.fillna(0), expected["prior_scales"])
+
+
+def test_only_used_and_kept_columns_are_written(data, path):
+    fit = be.stan_glm("y ~ x", data.assign(patient="SECRET NAME"))
+    be.save(fit, path, keep=["g"])
+    assert b"SECRET" not in path.read_bytes()
+    assert b"patient" not in path.read_bytes()
+    loaded = be.load(path)
+    assert list(loaded.data) == ["x", "g", "y"]
+    for ask in (lambda: be.scores(loaded, by="site"), lambda: be.update(loaded, ". ~ . + site")):
+        with refusal("'site' is not among.*data="):
+            ask()
+    assert_frame_equal(be.scores(loaded, data, by="site"), be.scores(fit, by="site"))
+    assert be.evaluate(loaded, data, by="promo").evidence.method == "10-fold cross-validation"
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.Index(list("abcdeabcde"), name="who"),
+        pd.date_range("2020-03-25", periods=10, tz="Europe/Paris"),
+        pd.period_range("2020-01", periods=10, freq="M"),
+        pd.MultiIndex.from_product([["a", "b"], range(5)], names=["one", None]),
+    ],
+)
+def test_columns_and_indexes_keep_their_types(data, path, index):
+    extra = {
+        "nullable": pd.array([1, None] * 5, "Int64"),
+        "flag": pd.array([True, None] * 5, "boolean"),
+        "text": ["é", np.nan] * 5,
+        "ordered": pd.Categorical(["low", "high"] * 5, ["low", "mid", "high"], ordered=True),
+        "bins": pd.cut(range(10), 2),
+        "day": [datetime.date(2020, 1, 1)] * 10,
+        "offset": pd.to_datetime(["2020-01-01 10:00+05:30"] * 10),
+        "small": np.ones(10, np.float32),
+    }
+    frame = data[["x", "y"]].head(10).assign(**extra).set_axis(index)
+    be.save(be.stan_glm("y ~ x", frame), path, keep=list(extra))
+    assert_frame_equal(be.load(path).data, frame, check_freq=False)
+
+
+def rewritten(path, name, edit):
+    with zipfile.ZipFile(path) as archive:
+        members = {member: archive.read(member) for member in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for member, content in members.items():
+            archive.writestr(member, edit(content) if member == name else content)
+    return path
+
+
+def test_truncated_damaged_and_foreign_files_are_named(fit, path):
+    be.save(fit, path)
+    whole = path.read_bytes()
+    for content in (
+        b"",
+        whole[:-30],
+        whole[:5000] + b"\xff" * 8 + whole[5008:],
+        b"y,x\n1,2\n",
+        pickle.dumps(fit),
+        b"PK\5\6" + bytes(18),
+    ):
+        path.write_bytes(content)
+        with refusal("not a bayeval fit, or is truncated or damaged"):
+            be.load(path)
+
+
+def test_a_newer_file_asks_for_an_upgrade(fit, path):
+    be.save(fit, path)
+    with refusal("version 2.*Upgrade"):
+        be.load(rewritten(path, "fit.json", lambda text: text.replace(b'"version": 1', b'"version": 2')))
+
+
+def test_loading_runs_nothing(fit, path, tmp_path):
+    marker = tmp_path / "ran"
+
+    class Payload:
+        def __reduce__(self):
+            return marker.touch, ()
+
+    pickled = io.BytesIO()
+    np.save(pickled, np.array([Payload()]), allow_pickle=True)
+    call = f"+ open({str(marker)!r}, 'w')".encode()
+    for name, edit in (
+        ("draws.npy", lambda _: pickled.getvalue()),
+        ("fit.json", lambda text: text.replace(b"~ temp_feel", b"~ temp_feel " + call)),
+    ):
+        be.save(fit, path)
+        with pytest.raises(be.BayevalError):
+            be.load(rewritten(path, name, edit))
+    assert not marker.exists()
+
+
+def test_a_full_disk_leaves_the_old_file_whole(fit, path):
+    be.save(fit, path)
+    path.chmod(0o600)
+    before = path.read_bytes()
+    output = run_python(f"""
+        import resource
+        fit = be.load({str(path)!r})
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+        try:
+            be.save(fit, {str(path)!r})
+        except OSError as error:
+            print(error)
+    """)
+    assert "earlier file is unchanged" in output
+    assert path.read_bytes() == before
+    assert list(path.parent.iterdir()) == [path]
+    be.save(fit, path)
+    assert path.stat().st_mode & 0o777 == 0o600
