@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import venv
 from pathlib import Path
 
 import platformdirs
@@ -31,14 +32,18 @@ def _install_bambi(prefix: Path) -> None:
     subprocess.run([prefix / "bin/pip", "install", "--quiet", "bambi", "nutpie", "matplotlib"], check=True)
 
 
+def _install_bayeval(prefix: Path) -> None:
+    venv.create(prefix, with_pip=True)  # without the test dependencies, some of which pandas would import
+    subprocess.run([prefix / "bin/pip", "install", "--quiet", "--editable", HERE.parent], check=True)
+
+
 def command(library: str) -> list[Path]:
-    if library == "bayeval":
-        return [Path(sys.executable), HERE / "with_bayeval.py"]
     install, program, script = {
+        "bayeval": (_install_bayeval, "bin/python", "with_bayeval.py"),
         "rstanarm": (_install_rstanarm, "bin/Rscript", "with_rstanarm.R"),
         "bambi": (_install_bambi, "bin/python", "with_bambi.py"),
     }[library]
-    prefix = ENVIRONMENTS / library
+    prefix = HERE.parent / ".venv-bench" if library == "bayeval" else ENVIRONMENTS / library
     if not (prefix / "installed").exists():
         shutil.rmtree(prefix, ignore_errors=True)
         install(prefix)

@@ -33,9 +33,8 @@ def run_page(markdown: str) -> str:
         for number in pyplot.get_fignums():
             png = io.BytesIO()
             pyplot.figure(number).savefig(png, dpi=100)
-            parts.append(
-                f"![The figure that the code above draws](data:image/png;base64,{base64.b64encode(png.getvalue()).decode()})"
-            )
+            source = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+            parts.append(f"![The figure that the code above draws]({source})")
         pyplot.close("all")
         return "\n\n".join(parts)
 

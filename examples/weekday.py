@@ -20,8 +20,8 @@ def simulated_milk_sales() -> pd.DataFrame:
     means = np.array([7635.17, 7295.26, 6983.79, 6470.02, 5789.92, 5820.88, 8866.10])
     dates = pd.date_range("2020-01-01", periods=1277)
     noise = pd.Series(np.random.default_rng(1277).normal(size=len(dates)))
-    noise -= noise.groupby(dates.dayofweek).transform("mean")
-    return pd.DataFrame({"date": dates, "sales": means[dates.dayofweek] + 1117.01 * noise / noise.std(ddof=0)})
+    noise -= noise.groupby(dates.day_of_week).transform("mean")
+    return pd.DataFrame({"date": dates, "sales": means[dates.day_of_week] + 1117.01 * noise / noise.std(ddof=0)})
 
 
 def run_study(data: pd.DataFrame, y: str, day: str, output: Path) -> None:

@@ -17,7 +17,8 @@ transformed parameters {
 model {
   target += coefficient_prior(beta, prior_location, prior_scale, prior_df);
   if (N > 0) {
-    target += count_kernel(family, x * beta + row_offset, phi, total, trials);
+    vector[N] eta = x * beta + row_offset;
+    target += count_kernel(family, eta, phi, total, trials);
   }
   if (family == 3) {
     target += auxiliary_prior(phi, aux_is_exponential, aux_location, aux_scale, aux_df);

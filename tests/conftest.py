@@ -49,7 +49,7 @@ def logistic():
 
 
 @pytest.fixture(scope="session")
-def _simulated():
+def simulated():
     rng, size = np.random.default_rng(7), 160
     data = pd.DataFrame({name: rng.normal(size=size) for name in "xzw"})
     data["g"] = np.resize(["a", "b", "c", "b"], size)
@@ -66,11 +66,11 @@ def _simulated():
 
 
 @pytest.fixture
-def data(_simulated):
+def data(simulated):
     """Simulated rows with every kind of column."""
-    return _simulated.copy()
+    return simulated.copy()
 
 
 @pytest.fixture(scope="session")
-def grouped(_simulated):
-    return be.stan_glmer("grouped ~ x + (x | site)", _simulated, seed=1)
+def grouped(simulated):
+    return be.stan_glmer("grouped ~ x + (x | site)", simulated, seed=1)

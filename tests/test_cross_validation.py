@@ -73,25 +73,25 @@ def test_an_outcome_never_reaches_its_own_fold(data, formula, family):
 
 @settings(max_examples=8)
 @given(st.sampled_from(MODELS), st.integers(1, 9), st.integers(0, 99))
-def test_results_depend_on_neither_block_size_nor_index(_simulated, model, streams, seed):
+def test_results_depend_on_neither_block_size_nor_index(simulated, model, streams, seed):
     def results(data):
         fit = be.stan_glm(model[0], data, model[1], seed=1)
         return (
-            be.cv_kfold(fit, folds=np.arange(160) % 2).pointwise,
+            be.cv_kfold(fit, folds=np.arange(160) // 80).pointwise,
             be.scores(fit, by="g"),
             be.posterior_predict(fit, seed=1),
         )
 
-    expected = results(_simulated)
+    expected = results(simulated)
     with mock.patch.object(blocks, "STREAMS_PER_BLOCK", streams):
-        found = results(_simulated.set_axis(np.random.default_rng(seed).integers(20, size=160).astype(str)))
+        found = results(simulated.set_axis(np.random.default_rng(seed).integers(20, size=160).astype(str)))
     for one, other in zip(found, expected, strict=True):
         assert_allclose(one, other, rtol=1e-9, atol=1e-12)
 
 
 @settings(max_examples=8)
 @given(st.integers(-8, 8), st.integers(-8, 8), st.integers(0, 99))
-def test_results_depend_on_neither_units_nor_row_order(_simulated, y_power, x_power, seed):
+def test_results_depend_on_neither_units_nor_row_order(simulated, y_power, x_power, seed):
     def results(data, unit):
         fit = be.stan_glm("y ~ x + g", data, iter=8000, seed=seed)
         cv = be.cv_kfold(fit, folds=data.site % 4)
@@ -101,9 +101,9 @@ def test_results_depend_on_neither_units_nor_row_order(_simulated, y_power, x_po
             be.loo(fit).elpd + 160 * np.log(unit),
         )
 
-    other = _simulated.assign(y=(_simulated.y + 5) * 10.0**y_power, x=(_simulated.x - 3) * 10.0**x_power)
+    other = simulated.assign(y=(simulated.y + 5) * 10.0**y_power, x=(simulated.x - 3) * 10.0**x_power)
     means, *elpds = results(other.sample(frac=1, random_state=seed), 10.0**y_power)
-    expected_means, *expected_elpds = results(_simulated, 1.0)
+    expected_means, *expected_elpds = results(simulated, 1.0)
     assert_allclose(means - 5, expected_means, atol=0.015)
     assert_allclose(elpds, expected_elpds, atol=0.3)
 
@@ -121,12 +121,9 @@ def test_results_do_not_depend_on_n_jobs_or_backend(data, engine):
 def test_a_dask_cluster_runs_the_folds_and_gives_the_serial_result(fit):
     from distributed import Client, get_task_stream
 
-    with (
-        Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None),
-        get_task_stream() as tasks,
-    ):  # noqa: SIM117
-        with joblib.parallel_config(backend="dask"):
-            results = be.cv_kfold(fit), be.cv_rolling(fit, order="date")
+    cluster = Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    with cluster, get_task_stream() as tasks, joblib.parallel_config(backend="dask"):
+        results = be.cv_kfold(fit), be.cv_rolling(fit, order="date")
     assert tasks.data
     assert_frame_equal(results[0].pointwise, be.cv_kfold(fit, n_jobs=1).pointwise, check_exact=True)
     assert_frame_equal(results[1].pointwise, be.cv_rolling(fit, order="date", n_jobs=1).pointwise, check_exact=True)

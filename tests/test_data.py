@@ -131,7 +131,7 @@ def test_columns_that_are_no_predictor_are_named(data, values, message):
 def test_no_rows_and_wrong_types_are_named(data):
     with refusal("data has no rows"):
         draws(data.head(0))
-    with pytest.raises(TypeError, match="DataFrame.*not str"):
+    with pytest.raises(TypeError, match=r"DataFrame.*not str"):
         draws("rides.csv")
     with pytest.raises(TypeError, match="weights"):
         be.stan_glm("y ~ x", data, weights=data.exposure)

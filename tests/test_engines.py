@@ -34,12 +34,12 @@ def sigma_by_quadrature(y, location, scale, log_prior, grid):
 
 
 def test_exact_draws_hold_when_conflict_gives_sigma_two_modes():
-    y = stats.norm.ppf((np.arange(10) + 0.5) / 10)
+    y = stats.norm.ppf((np.arange(20) + 0.5) / 20)
     fit = be.stan_glm(
-        "y ~ 1", {"y": y}, prior_intercept=be.normal(6.8, 1), prior_aux=be.exponential(0.01), iter=20_000, seed=1
+        "y ~ 1", {"y": y}, prior_intercept=be.normal(9, 1), prior_aux=be.exponential(0.01), iter=20_000, seed=1
     )
     grid = np.geomspace(0.2, 100, 3000)
-    density = sigma_by_quadrature(y, 6.8, 1, stats.expon(scale=100).logpdf, grid)
+    density = sigma_by_quadrature(y, 9, 1, stats.expon(scale=100).logpdf, grid)
     peaks = grid[1:-1][(density[1:-1] > density[:-2]) & (density[1:-1] > density[2:])]
     assert len(peaks) == 2
     assert follows(fit.draws.sigma, grid_quantiles(grid, density))

@@ -11,7 +11,10 @@ import bayeval as be
 PROGRAM = """
 data { int N; vector[N] x, y; }
 parameters { real a, b; real<lower=0> sigma; }
-model { a ~ normal(5000, 1000); b ~ normal(100, 40); sigma ~ exponential(0.0008); y ~ normal(a + b * (x - mean(x)), sigma); }
+model {
+  a ~ normal(5000, 1000); b ~ normal(100, 40); sigma ~ exponential(0.0008);
+  y ~ normal(a + b * (x - mean(x)), sigma);
+}
 generated quantities {
   array[N] real simulated = normal_rng(a + b * (x - mean(x)), sigma);
   vector[N] log_lik;
@@ -36,8 +39,9 @@ def test_arviz_reads_our_export_and_agrees(fit):
 
 def test_a_model_from_arviz_feeds_summaries_loo_plots_and_the_report(fit, rides):
     model = be.from_arviz(be.to_arviz(fit), data=rides)
-    assert_frame_equal(be.prediction_summary(model, by="year"), be.prediction_summary(fit, by="year"))
-    assert_allclose(be.scores(model).estimate[["crps", "log_score"]], be.scores(fit).estimate[["crps", "log_score"]])
+    arrays = {"y": fit.y, "yrep": be.posterior_predict(fit, seed=1), "data": rides}
+    assert_frame_equal(be.prediction_summary(model, by="year"), be.prediction_summary(**arrays, by="year"))
+    assert_frame_equal(be.scores(model), be.scores(**arrays, log_lik=be.log_lik(fit)))
     assert_allclose(be.loo_compare({"ours": fit, "theirs": model}).elpd_diff, 0, atol=1e-8)
     assert len(be.pp_check(model, nreps=5).lines) == 6
     assert len(be.mcmc_trace(model)) == 3

@@ -206,9 +206,9 @@ sys.addaudithook(
     st.builds("y ~ {}".format, EXPRESSIONS | NOISE) | st.builds("{} ~ x".format, EXPRESSIONS) | NOISE,
     st.sampled_from(["gaussian", "binomial"]),
 )
-def test_any_text_gives_a_model_or_our_error_and_runs_no_code(_simulated, text, family):
+def test_any_text_gives_a_model_or_our_error_and_runs_no_code(simulated, text, family):
     call = be.stan_glmer if "|" in text else be.stan_glm
-    data = _simulated[["x", "z", "g", "promo", "site"]].assign(y=_simulated.hit).head(30)
+    data = simulated[["x", "z", "g", "promo", "site"]].assign(y=simulated.hit).head(30)
     EXECUTED[:] = ["watching"]
     try:
         with contextlib.suppress(be.BayevalError):

@@ -79,7 +79,8 @@ transformed parameters {
 }
 model {
   vector[N] eta = a + slope * (x - mean(x)) + b0[g] + b1[g] .* x + sd_h * v[h];
-  [a, slope] ~ normal(0, 1); aux ~ normal(1, 0.3); [tau, tau_h] ~ exponential(1); to_vector(u) ~ std_normal(); v ~ std_normal();
+  [a, slope] ~ normal(0, 1); aux ~ normal(1, 0.3); [tau, tau_h] ~ exponential(1);
+  to_vector(u) ~ std_normal(); v ~ std_normal();
   if (family == 0) y ~ normal(eta, aux);
   if (family == 1) k ~ bernoulli_logit(eta);
   if (family == 2) k ~ poisson_log(eta);

@@ -7,17 +7,17 @@ import bayeval as be
 from bayeval.support import limits
 
 REFUSALS = {
-    "be.stan_glm('y ~ ' + 'x0 + ' * 30_000 + 'x0', wide)": "Characters in the formula: 150,006 is past the limit of 100,000",
-    "be.stan_glm('y ~ ' + '(' * 5000 + 'x0' + ')' * 5000, wide)": "Nesting in the formula",
-    "be.stan_glm('y ~ ' + '-' * 5000 + 'x0', wide)": "Nesting in the formula",
-    "be.stan_glm('y ~ .^40', wide)": "Terms in the formula",
-    "be.stan_glm('y ~ ' + '*'.join(wide.columns[:40]), wide)": "Variables in one interaction",
-    "be.stan_glm('y ~ poly(x0, 1000000)', wide)": "The degree of poly()",
-    "be.stan_glm('y ~ C(a):C(b)', long)": "Columns in the design matrix: 1,000,000",
-    "be.stan_glm('y ~ C(a)', long)": "Values in the design matrix (1,000,000 by 1,001, 8.0 GB)",
-    "be.stan_glm('y ~ poly(y2, 99) + poly(a, 99) + poly(b, 99) + bs(a, 99) + bs(b, 99) + bs(y2, 99)', long)": "Values in the design matrix",
-    "be.stan_glm('y ~ x0', wide, iter=10**9)": "Lower iter or chains",
-    "be.posterior_predict(be.stan_glm('y ~ a', long))": "(4,000 by 1,000,000, 32.0 GB): 4,000,000,000 is past the limit of 500,000,000. Ask for fewer with draws=, or use prediction_table",
+    "glm('y ~ ' + 'x0 + ' * 30_000 + 'x0', wide)": "Characters in the formula: 150,006 is past the limit of 100,000",
+    "glm('y ~ ' + '(' * 5000 + 'x0' + ')' * 5000, wide)": "Nesting in the formula",
+    "glm('y ~ ' + '-' * 5000 + 'x0', wide)": "Nesting in the formula",
+    "glm('y ~ .^40', wide)": "Terms in the formula",
+    "glm('y ~ ' + '*'.join(wide.columns[:40]), wide)": "Variables in one interaction",
+    "glm('y ~ poly(x0, 1000000)', wide)": "Columns of poly()",
+    "glm('y ~ C(a):C(b)', long)": "Columns in the design matrix: 1,000,001",
+    "glm('y ~ C(a)', long)": "Values in the design matrix (1,000,000 by 1,001, 8.0 GB)",
+    "glm('y ~ poly(a, 30):bs(b, df=90)', long)": "Values in the design matrix (1,000,000 by 2,701",
+    "glm('y ~ x0', wide, iter=10**9)": "Lower iter or chains",
+    "be.posterior_predict(glm('y ~ a', long))": "32.0 GB): 4,000,000,000 is past the limit of 500,000,000. Ask for",
 }
 
 
@@ -25,9 +25,10 @@ def test_oversized_input_is_refused_within_a_small_memory_cap():
     output = run_python(
         f"""
         import resource, psutil
-        rng = np.random.default_rng(0)
+        rng, glm, row = np.random.default_rng(0), be.stan_glm, np.arange(10**6)
         wide = pd.DataFrame(rng.normal(size=(50, 60))).add_prefix("x").assign(y=rng.normal(size=50))
-        long = pd.DataFrame(dict(a=np.arange(10**6) % 1000, b=np.arange(10**6) // 1000, y=rng.normal(size=10**6), y2=rng.normal(size=10**6)))
+        long = pd.DataFrame(dict(a=row % 1000, b=row // 1000, y=rng.normal(size=10**6)))
+        glm("y ~ x0", wide)  # libraries reserve address space on first use
         resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 600 * 10**6,) * 2)
         for call in {list(REFUSALS)!r}:
             try:

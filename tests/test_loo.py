@@ -1,11 +1,14 @@
 import numpy as np
 import pytest
+import special
 import statsmodels.formula.api as smf
+from arviz_stats.base import array_stats
 from helpers import FLAT, one_warning, refusal
 from numpy.testing import assert_allclose
-from scipy import stats
+from scipy import special, stats
 
 import bayeval as be
+from bayeval.support.importance import smooth_weights
 
 
 def exact_leave_one_out(data):
@@ -42,6 +45,15 @@ def test_stan_refits_only_when_asked(influential):
     assert be.loo(on_stan, refit=True).pointwise.elpd[4] == pytest.approx(
         exact_leave_one_out(on_stan.data)[4], abs=0.15
     )
+
+
+def test_smoothing_equals_arviz(rng):
+    log_lik = -np.abs(
+        rng.standard_t([[2], [5], [50]], (3, 2500)) * [[1], [0.3], [0.01]]
+    )  # 2500, where it rounds as we do
+    (ours, k), (theirs, their_k) = smooth_weights(-log_lik), array_stats.psislw(log_lik, r_eff=1, axis=-1)
+    assert_allclose(k, their_k)
+    assert_allclose(ours - special.logsumexp(ours, axis=1, keepdims=True), theirs)
 
 
 def test_degenerate_rows_do_not_spoil_the_others(rng):

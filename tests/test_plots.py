@@ -20,13 +20,13 @@ def line(axes, label):
 
 
 @pytest.fixture(scope="module")
-def models(_simulated):
+def models(simulated):
     """Every name and level that reaches a figure would break Matplotlib's maths parser."""
-    data = _simulated.assign(
+    data = simulated.assign(
         **{
-            NASTY: _simulated["count"],
-            f"x{NASTY}": _simulated.x,
-            "g": NASTY + _simulated.g,
+            NASTY: simulated["count"],
+            f"x{NASTY}": simulated.x,
+            "g": NASTY + simulated.g,
             "day": np.resize(DAYS, 160),
         }
     )

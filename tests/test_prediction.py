@@ -119,3 +119,10 @@ def test_summaries_never_hold_the_draws_matrix(rng, summarise):
         assert tracemalloc.get_traced_memory()[1] < 6000 * 8000 * 8 / 4
     finally:
         tracemalloc.stop()
+
+
+def test_the_table_is_the_normal_mixture_that_the_draws_imply(data):
+    fit = be.stan_glm("y ~ x", data.head(12), seed=1)
+    table, mixture = be.prediction_table(fit), stats.norm(be.posterior_epred(fit), fit.draws[["sigma"]].to_numpy())
+    for name, share in {"lower_95": 0.025, "lower_50": 0.25, "median": 0.5, "upper_95": 0.975}.items():
+        assert_allclose(mixture.cdf(table[name]).mean(axis=0), share, atol=4 * np.sqrt(share * (1 - share) / 4000))

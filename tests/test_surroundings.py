@@ -45,7 +45,7 @@ def start(code, **environment):
 
 
 def test_importing_and_fitting_load_nothing_heavy_and_print_nothing():
-    heavy = {"matplotlib", "cmdstanpy", "arviz", "arviz_stats", "scipy.stats"}
+    heavy = {"matplotlib", "cmdstanpy", "arviz", "formulaic", "joblib", "scipy"}
     code = f"""
         import sys
         fit = be.stan_glm('rides ~ temp_feel', be.datasets.bikeshare())
@@ -61,9 +61,9 @@ def test_without_cmdstan_numpy_works_offline_and_the_rest_says_what_to_do(tmp_pa
         sys.addaudithook(lambda event, _: event in ("socket.connect", "subprocess.Popen") and sys.exit(event))
         rides = be.datasets.bikeshare()
         print(be.stan_glm("weekend ~ casual_rides", rides, "binomial").engine)
-        for fit in (lambda: be.stan_glmer("rides ~ (1 | year)", rides), lambda: be.stan_glm("rides ~ 1", rides, engine="stan")):
+        for call, right, engine in ((be.stan_glmer, "(1 | year)", "auto"), (be.stan_glm, "1", "stan")):
             try:
-                fit()
+                call("rides ~ " + right, rides, engine=engine)
             except be.EngineError as error:
                 print(error)
     """

@@ -132,7 +132,7 @@ def test_new_dates_are_read_as_the_fitted_ones_were(rides):
             "date",
             "ambiguous: '02/01/2011' may be 02 January 2011 or 01 February",
         ),
-        (lambda d: d.assign(date=d.date.dt.dayofweek), "date", "bare numbers.*ambiguous"),
+        (lambda d: d.assign(date=d.date.dt.day_of_week), "date", "bare numbers.*ambiguous"),
         (
             lambda d: d.assign(date=d.date.astype(str).mask(d.index == 9, "Total")),
             "date",

@@ -9,7 +9,6 @@ from bayeval.engines.prior_draws import sample_priors
 from bayeval.engines.problem import Problem
 from bayeval.engines.propriety import require_proper
 from bayeval.engines.settings import Sampling
-from bayeval.engines.stan.hierarchical import sample_hierarchical
 from bayeval.engines.stan.regression import sample_regression
 from bayeval.engines.stan.toolchain import require_cmdstan
 from bayeval.engines.stan.weekday import sample_weekday
@@ -68,4 +67,8 @@ def _sample(model: Model, sampling: Sampling, rng: np.random.Generator) -> Draws
     require_cmdstan(reason)
     if isinstance(model.design, WeekdayDesign):
         return sample_weekday(problem, model.design, sampling, rng)
-    return (sample_hierarchical if model.design.groupings else sample_regression)(problem, sampling, rng)
+    if not model.design.groupings:
+        return sample_regression(problem, sampling, rng)
+    from bayeval.engines.stan.hierarchical import sample_hierarchical  # it imports scipy.sparse
+
+    return sample_hierarchical(problem, sampling, rng)

@@ -22,8 +22,7 @@ _TOLERANCE = 1e-4  # error allowed in the tabulated log density
 def sample_exactly(problem: Problem, sampling: Sampling, rng: np.random.Generator) -> Draws:
     priors, sigma_prior = problem.priors, problem.auxiliary_prior
     assert sigma_prior is not None
-    # Widest prior first: flat ones lead, and the SVD of a matrix so graded is accurate however the scales differ.
-    order = np.argsort(-priors.scale, kind="stable")
+    order = np.argsort(~priors.is_flat, kind="stable")
     n_flat = int(priors.is_flat.sum())
     flat, proper = order[:n_flat], order[n_flat:]
     factor = triangular_factor(problem.factor[:, [*order, -1]])
@@ -31,7 +30,7 @@ def sample_exactly(problem: Problem, sampling: Sampling, rng: np.random.Generato
     location, scale = priors.location[proper], priors.scale[proper]
 
     # In the basis `axes`, the standardised coefficients are independent given sigma.
-    left, strength, axes = np.linalg.svd(block * scale)
+    left, strength, axes = _accurate_svd(block * scale)
     surprise = left.T @ (outcome - block @ location)
     spare_rows, residual = len(problem.y) - len(order), factor[-1, -1] ** 2
 
@@ -54,6 +53,17 @@ def sample_exactly(problem: Problem, sampling: Sampling, rng: np.random.Generato
     coefficients[:, flat] = np.linalg.solve(top[:, :n_flat], unexplained.T).T
     values = problem.in_data_units(coefficients, sigma)
     return Draws(problem.model.parameters, values, "numpy", Health(sampling.chains, ess=sampling.n_draws))
+
+
+def _accurate_svd(matrix: Floats) -> tuple[Floats, Floats, Floats]:
+    """Where prior scales differ vastly the usual SVD loses the small columns, and Jacobi's does not."""
+    sizes = np.linalg.norm(matrix, axis=0)
+    if not sizes.any() or sizes.max() < 1e5 * sizes[sizes > 0].min():
+        return np.linalg.svd(matrix)
+    from scipy.linalg.lapack import dgejsv
+
+    values, left, right, (numerator, denominator, *_), *_ = dgejsv(matrix, joba=0, jobr=0)
+    return left, values * (numerator / denominator), right.T
 
 
 def draw_from_density(log_density: Callable[[Floats], Floats], landmarks: Floats, uniforms: Floats) -> Floats:

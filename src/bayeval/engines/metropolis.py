@@ -17,6 +17,7 @@ from bayeval.engines.mode import find_mode
 from bayeval.engines.problem import Problem
 from bayeval.engines.settings import Sampling
 from bayeval.support.arrays import Floats, Ints
+from bayeval.support.importance import smooth_weights
 
 _CHECKED_CHAINS, _CHECKED_LENGTH = 4, 1000  # the checks see this much however few draws are asked for
 _BURN_IN = 10
@@ -46,7 +47,7 @@ class _Batch:
 
     @property
     def is_even(self) -> bool:
-        return self.efficiency() > 0.7 and self.weights().max() < _EVEN_WEIGHT
+        return self.efficiency() > 0.85 and self.weights().max() < _EVEN_WEIGHT
 
 
 @dataclass(frozen=True)
@@ -109,10 +110,13 @@ def sample_by_metropolis(problem: Problem, sampling: Sampling, rng: np.random.Ge
 
     parameters = problem.model.parameters
     batch = proposal.draw(problem, needed, rng, sampling.cores)
-    if batch.is_even:  # then a chain forgets its state within a few steps, and its repeats give its ESS
+    if batch.is_even:  # then a chain forgets its state within a few steps, and its repeats bound its ESS
         states = asked_for(_run_chains(batch.log_weights, chains, 1, rng))
-        ess = len(states) ** 2 / np.sum(np.bincount(states) ** 2)
-        return Draws(parameters, as_values(batch.points[states]), "numpy", Health(sampling.chains, float(ess)))
+        # Halved, since the states that are held longest lie in the tails and so count for more.
+        health = Health(sampling.chains, ess=float(len(states) ** 2 / np.sum(np.bincount(states) ** 2) / 2))
+        if health.has_mixed:
+            return Draws(parameters, as_values(batch.points[states]), "numpy", health)
+        return Draws.from_chains(parameters, as_values(batch.points[states]), "numpy", sampling.chains)
 
     proposal, efficiency = _adapt(problem, proposal, batch, rng, sampling.cores)
     thinning = math.ceil(1.5 / efficiency)
@@ -161,13 +165,8 @@ def _run_chains(log_weights: Floats, chains: int, thinning: int, rng: np.random.
 
 
 def _failed_check(batch: _Batch, draws: Draws) -> str:
-    from arviz_stats.base import array_stats
-
     if batch.weights().max() >= _EVEN_WEIGHT:
-        with np.errstate(all="ignore"):
-            pareto_k = float(
-                array_stats.psislw(-np.maximum(batch.log_weights - batch.log_weights.max(), -700), axis=-1)[1]
-            )
+        pareto_k = smooth_weights(batch.log_weights[None])[1][0]
         if not pareto_k < _PARETO_K_LIMIT:
             return f"the Pareto k of its proposal weights is {pareto_k:.2f}, above {_PARETO_K_LIMIT}"
     if not draws.health.has_mixed or draws.health.ess < len(draws) / 4:

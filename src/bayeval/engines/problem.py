@@ -124,14 +124,23 @@ class Problem:
     def auxiliary_terms(self, log_auxiliary: Floats) -> Floats:
         """What the log posterior of log(auxiliary) has besides the kernel: the prior and the normaliser."""
         assert self.auxiliary_prior is not None
-        auxiliary = np.exp(log_auxiliary)
-        density = log_auxiliary + auxiliary_log_density(self.auxiliary_prior, auxiliary)
-        values, counts = self.outcome_counts
-        step = max(_TASK_CELLS // len(auxiliary), 1)
+        normaliser, direct = np.empty(len(log_auxiliary)), np.ones(len(log_auxiliary), dtype=bool)
+        if len(log_auxiliary) * len(self.outcome_counts[0]) > 100_000:
+            # It is so smooth that this interpolant is exact to rounding, and it saves most of the gamma functions.
+            middle = np.median(log_auxiliary)
+            direct = np.abs(log_auxiliary - middle) > 1
+            interpolant = np.polynomial.Chebyshev.interpolate(self._normaliser, 24, [middle - 1, middle + 1])
+            normaliser[~direct] = interpolant(log_auxiliary[~direct])
+        normaliser[direct] = self._normaliser(log_auxiliary[direct])
+        return log_auxiliary + auxiliary_log_density(self.auxiliary_prior, np.exp(log_auxiliary)) + normaliser
+
+    def _normaliser(self, log_auxiliary: Floats) -> Floats:
+        (values, counts), auxiliary = self.outcome_counts, np.exp(log_auxiliary)[:, None]
+        step, total = max(_TASK_CELLS // max(len(auxiliary), 1), 1), np.zeros(len(auxiliary))
         for start in range(0, len(values), step):
             block = slice(start, start + step)
-            density += self.family.normaliser(values[block], auxiliary[:, None], np.ones(1)) @ counts[block]
-        return density
+            total += self.family.normaliser(values[block], auxiliary, np.ones(1)) @ counts[block]
+        return total
 
     def _log_likelihood(self, points: Floats) -> Floats:
         n_rows = len(self.y)
@@ -149,7 +158,7 @@ class Problem:
                     eta = points[block, : self.n_coefficients] @ x
                     if has_offset:
                         eta += self.offset[rows]
-                    total[block] += self.family.kernel(y, eta, auxiliary[block], trials).sum(axis=1)
+                    total[block] += self.family.total_kernel(y, eta, auxiliary[block], trials)
         return total
 
     def in_data_units(self, coefficients: Floats, auxiliary: Floats, groups: Sequence[GroupDraws] = ()) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeval.evaluation.leave_one_out import FEWEST_DRAWS, smoothed_log_weights
+from bayeval.evaluation.leave_one_out import FEWEST_DRAWS
 from bayeval.evaluation.row_statistics import Intervals, pit_jitter, randomised_pit, row_statistics
 from bayeval.evaluation.scored import HeldOut, score_rows
 from bayeval.fitting.fit import Fit
@@ -15,6 +15,7 @@ from bayeval.model.row_values import UsedRows
 from bayeval.predict.blocks import Block
 from bayeval.predict.resolve import resolve
 from bayeval.support.arrays import Floats, random_stream
+from bayeval.support.importance import smooth_weights
 
 _BAND_SIMULATIONS = 2000
 
@@ -33,7 +34,7 @@ def pit_values(model: object, data: Any = None, **arrays: Any) -> tuple[Floats, 
     jitter = pit_jitter(source)
 
     def leave_one_out(block: Block) -> Floats:
-        log_weights = smoothed_log_weights(block.log_lik())[0]
+        log_weights = smooth_weights(-block.log_lik())[0]
         weights = np.exp(log_weights - log_weights.max(axis=1, keepdims=True))
         weights *= source.n_draws / weights.sum(axis=1, keepdims=True)
         errors = block.outcomes() - source.observed.y[block.rows, None]

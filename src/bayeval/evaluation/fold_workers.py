@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -20,7 +21,7 @@ from bayeval.predict.from_arrays import ArrayPredictions, read_draws
 from bayeval.predict.from_fit import FitPredictions
 from bayeval.support.arrays import Ints, random_stream
 from bayeval.support.errors import BayevalError, listing, shown, warn
-from bayeval.support.workers import Crew, map_in_threads, progress_bar
+from bayeval.support.workers import Crew, map_in_threads, progress
 
 
 @dataclass(frozen=True)
@@ -95,26 +96,30 @@ class _NamedFailures:
 
 
 def run_folds(worker: FoldWorker, plan: Plan, n_jobs: int | None) -> list[FoldResult]:
-    """Through joblib, so that its backend decides where. Left to us, refits share the cores as threads."""
-    import joblib
-
+    """Through joblib if `n_jobs` or a backend is set. Left to us, refits share the cores as threads."""
     if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
         raise BayevalError(f"n_jobs must be a number of workers, or -1 for one a core, not {shown(n_jobs)}.")
     work, numbers, refits = _NamedFailures(worker, plan), range(1, plan.count + 1), isinstance(worker, Refitter)
-    backend, configured_jobs = joblib.parallel.get_active_backend()
-    untouched = n_jobs is None and configured_jobs is None and type(backend).__name__ == "LokyBackend"
     results = []
-    with Crew() as crew, progress_bar("Folds", plan.count) as bar:
-        if untouched:
-            # A user's function may not be safe in threads, and keeps the BLAS threads that it would have had.
-            finished = map_in_threads(work, numbers) if refits else map(work, numbers)
-        else:
+    with Crew() as crew, progress("Folds", plan.count) as fold_done:
+        if n_jobs is not None or _joblib_is_configured():
+            import joblib
+
             parallel = joblib.Parallel(n_jobs, prefer="threads" if refits else None, return_as="generator")
             finished = parallel(joblib.delayed(crew.run)(work, number) for number in numbers)
+        else:  # a user's function may not be safe in threads
+            finished = map_in_threads(work, numbers) if refits else map(work, numbers)
         for result in finished:
             results.append(result)
-            bar.update()
+            fold_done()
     return results
+
+
+def _joblib_is_configured() -> bool:
+    if "joblib" not in sys.modules:
+        return False
+    backend, n_jobs = sys.modules["joblib"].parallel.get_active_backend()
+    return n_jobs is not None or type(backend).__name__ != "LokyBackend"
 
 
 def warn_about_refits(results: list[FoldResult], noun: str) -> None:

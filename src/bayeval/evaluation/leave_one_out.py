@@ -17,9 +17,10 @@ from bayeval.fitting.fit import Fit, refit_sampling
 from bayeval.model.frames import describe_rows
 from bayeval.predict.blocks import Block, Observed
 from bayeval.predict.resolve import AnyModel, resolve
-from bayeval.support.arrays import Bools, Floats, log_mean_exp
+from bayeval.support.arrays import Bools, log_mean_exp
 from bayeval.support.display import Printable, Section, to_precision
 from bayeval.support.errors import BayevalError, counted, shown, warn
+from bayeval.support.importance import smooth_weights
 
 FEWEST_DRAWS = 100
 _MOST_AUTOMATIC_REFITS = 100
@@ -135,32 +136,9 @@ def _smooth(block: Block) -> Columns:
     log_lik = block.log_lik()
     if log_lik.shape[1] < FEWEST_DRAWS:
         raise BayevalError(f"loo needs at least {FEWEST_DRAWS} draws, and there are {log_lik.shape[1]}. Draw more.")
-    log_weights, pareto_k = smoothed_log_weights(log_lik)
+    log_weights, pareto_k = smooth_weights(-log_lik)
     elpd = log_mean_exp(log_weights + log_lik) - log_mean_exp(log_weights)
     return {"elpd": elpd, "pareto_k": pareto_k, "in_sample": log_mean_exp(log_lik)}
-
-
-def smoothed_log_weights(log_lik: Floats) -> tuple[Floats, Floats]:
-    """Unnormalised log weights for leaving out each row of (rows, draws) `log_lik`, and their Pareto k."""
-    from arviz_stats.base import array_stats
-
-    n_draws = log_lik.shape[1]
-    tail = math.ceil(min(n_draws / 5, 3 * math.sqrt(n_draws)))
-    r_eff = 9 * n_draws / (tail + 0.5) ** 2  # so that arviz-stats, which rounds down, takes the paper's tail length
-    log_weights, pareto_k = np.zeros_like(log_lik), np.full(len(log_lik), np.inf)
-    with np.errstate(all="ignore"):
-        for row, values in enumerate(log_lik):
-            if not np.isfinite(values).all():  # impossible under some draw, which then has all the weight
-                log_weights[row] = np.where(np.isneginf(values), 0.0, -np.inf)
-                continue
-            try:
-                log_weights[row], pareto_k[row] = array_stats.psislw(values, r_eff=r_eff, axis=-1)
-            except ValueError:  # the largest weights are all equal
-                pareto_k[row] = np.nan
-            if not np.isfinite(pareto_k[row] + log_weights[row].max()):  # no tail to fit: judge the raw weights
-                log_weights[row] = values.min() - values
-                pareto_k[row] = 0.0 if np.exp(log_weights[row]).sum() > tail / 2 else np.inf
-    return log_weights, pareto_k
 
 
 def _with_refits(result: Loo, fit: Fit, scale: str, *, may_skip: bool) -> Loo:

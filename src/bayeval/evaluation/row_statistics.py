@@ -49,7 +49,7 @@ def row_statistics(source: Predictions[Block], intervals: Intervals, *, scores: 
         means, rows = block.means(), block.rows
         if source.observed.binary and means is not None:
             return _describe_binary(block, means.mean(axis=1), y[rows], jitter[rows], intervals, scores)
-        ordered = block.outcomes()
+        ordered = block.even_outcomes()
         ordered.sort(axis=1)
         found = _describe_sorted(ordered, intervals)
         if means is not None:

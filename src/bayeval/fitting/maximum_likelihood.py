@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from bayeval.engines.problem import Problem
 from bayeval.fitting.fit import Fit, require_fit
@@ -40,6 +39,8 @@ class LeastSquares(Printable):
 
     def combinations(self, weights: Floats, conf_level: float) -> Floats:
         """The `ESTIMATE_COLUMNS` for each row of `weights` times the coefficients."""
+        from scipy.special import stdtrit
+
         estimate, error = weights @ self.solution, np.linalg.norm(weights @ self.spread, axis=1)
         margin = stdtrit(self.df_residual, (1 + conf_level) / 2) * error
         return np.column_stack([estimate, error, estimate - margin, estimate + margin])

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from bayeval.engines.health import Health
 from bayeval.fitting.fit import Fit
 from bayeval.fitting.tables import tidy
 from bayeval.model.weekday_design import WeekdayDesign
@@ -24,7 +25,7 @@ def describe(fit: Fit) -> list[Section]:
     notes = [f"Group terms have the prior {model.stated_priors.covariance}."] if model.design.groupings else []
     if model.design.has_intercept and model.scaling.centres.any():
         notes.insert(0, "The Intercept's prior applies with the predictors at their means.")
-    notes += [f"Warning: {trouble}" for trouble in fit.troubles] or [_all_clear(fit)]
+    notes += [f"Warning: {trouble}" for trouble in fit.troubles] or [all_clear(fit)]
     return ["\n".join(heading(fit)), table, "\n".join(textwrap.fill(note, 110) for note in notes)]
 
 
@@ -62,11 +63,11 @@ def _prior_texts(fit: Fit) -> dict[str, str]:
     return {name: repr(prior).replace("location=", "").replace("scale=", "") for name, prior in priors.items()}
 
 
-def _all_clear(fit: Fit) -> str:
+def all_clear(fit: Fit) -> str:
+    if fit.engine == "numpy" and (fit.model.prior_only or not fit.model.family.discrete):
+        return f"The {len(fit.posterior):,} draws are exact and independent."
     health = fit.posterior.health
-    if health.rhat_of is not None:
-        divergences = ", no divergences" if fit.engine == "stan" else ""
-        return f"The chains agree: R-hat at most {health.rhat:.3f}, ESS at least {health.ess:,.0f}{divergences}."
-    if health.ess == len(fit.posterior):
-        return "The draws are exact and independent."
-    return f"The chains are nearly independent: ESS about {health.ess:,.0f}."
+    if health.rhat_of is None:  # the engine needed only a bound
+        health = Health.of(fit.posterior.convergence, fit.model.parameters.names, health.chains)
+    divergences = ", no divergences" if fit.engine == "stan" else ""
+    return f"The chains agree: R-hat at most {health.rhat:.3f}, ESS at least {health.ess:,.0f}{divergences}."

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from formulaic.transforms import basis_spline, poly
 
 from bayeval.model import columns, syntax
 from bayeval.model.columns import Labels
@@ -218,8 +217,7 @@ class Evaluator:
     def _basis(self, node: Call) -> Basis:
         argument, options = _bind(node)
         values = self.numbers(argument)
-        degree = whole_number(f"The degree of {node.function}()", options["degree"])
-        limits.enforce(degree, limits.BASIS_COLUMNS, f"The degree of {node.function}()", "Use a lower one.")
+        degree = int(options["degree"])
         with np.errstate(all="ignore"):
             if node.function == "poly":
                 basis = self._polynomial(node, values, degree, raw=flag("raw", options["raw"]))
@@ -228,6 +226,8 @@ class Evaluator:
         return {str(number): self._finite(node, column) for number, column in enumerate(basis, start=1)}
 
     def _polynomial(self, node: Call, values: Floats, degree: int, *, raw: bool) -> list[Floats]:
+        from formulaic.transforms import poly
+
         self._require_distinct(node, values, degree + 1)
         state = self._state(node)
         recurrence = {name: dict(enumerate(numbers)) for name, numbers in state.items()}
@@ -236,7 +236,9 @@ class Evaluator:
             state.update({name: [float(item[key]) for key in sorted(item)] for name, item in recurrence.items()})
         return list(basis.T)
 
-    def _spline(self, node: Call, values: Floats, degree: int, df: object, knots: object) -> list[Floats]:
+    def _spline(self, node: Call, values: Floats, degree: int, df: Any, knots: Any) -> list[Floats]:
+        from formulaic.transforms import basis_spline
+
         self._require_distinct(node, values, 2)
         state = self._state(node)
         low, high = state.get("lower_bound", values.min()), state.get("upper_bound", values.max())
@@ -253,9 +255,22 @@ class Evaluator:
         ):
             raise BayevalError(f"bs() takes either df= or knots=[...], a list of numbers between {low:g} and {high:g}.")
         inner = None if knots is None else sorted(knots)
-        size = None if df is None else whole_number("df of bs()", df, least=degree)
-        limits.enforce(size or len(inner or ()), limits.BASIS_COLUMNS, "Columns of bs()", "Use fewer.")
+        size = None if df is None else int(df)
         return list(basis_spline(values, df=size, knots=inner, degree=degree, _state=state).values())
+
+
+def declared_width(node: Node) -> int:
+    """The columns that a `poly` or `bs` call asks for, whose sizes are checked here; 1 for any other factor."""
+    if not isinstance(node, Call) or node.function not in ("poly", "bs"):
+        return 1
+    options = _bind(node)[1]
+    width = whole_number(f"The degree of {node.function}()", options["degree"])
+    if options.get("df") is not None:
+        width = whole_number("df of bs()", options["df"], least=width)
+    elif options.get("knots") is not None:
+        width += np.size(options["knots"])
+    limits.enforce(width, limits.BASIS_COLUMNS, f"Columns of {node.function}()", "Use fewer.")
+    return width
 
 
 def _bind(node: Call) -> tuple[Node, dict[str, Any]]:

@@ -9,12 +9,12 @@ from abc import ABC, abstractmethod
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import gammaln
 
 from bayeval.support.arguments import one_of
 from bayeval.support.arrays import Floats
 
 MEAN_CAP = 1e15  # simulated counts stay exact as floats and far from overflowing as integers
+_FINITE_CAP = 1e130  # no likelihood is left at such a mean; this only keeps sums finite
 
 
 class Family(ABC):
@@ -41,10 +41,11 @@ class Family(ABC):
 
     @abstractmethod
     def kernel(self, y: Floats, eta: Floats, aux: Floats, trials: Floats) -> Floats:
-        """The part of the log density that depends on `eta`.
+        """The part of the log density that depends on `eta`."""
 
-        A discrete family's is linear in `y` and `trials`, so rows with the same predictors can be added together.
-        """
+    def total_kernel(self, y: Floats, eta: Floats, aux: Floats, trials: Floats) -> Floats:
+        """The kernel summed over rows, which here are flat in `y` and `trials`, and last in `eta`."""
+        return self.kernel(y, eta, aux, trials).sum(axis=-1)
 
     @abstractmethod
     def normaliser(self, y: Floats, aux: Floats, trials: Floats) -> Floats:
@@ -91,7 +92,23 @@ class Gaussian(Family):
         return (y - eta) / aux**2, trials / aux**2
 
 
-class Binomial(Family):
+class DiscreteFamily(Family):
+    """Its kernel is `y * natural - weight * penalty`, linear in `y` and `trials`, so like rows can be merged."""
+
+    @abstractmethod
+    def parts(self, y: Floats, eta: Floats, aux: Floats, trials: Floats) -> tuple[Floats, Floats, Floats]:
+        """`natural`, `weight` and `penalty`."""
+
+    def kernel(self, y: Floats, eta: Floats, aux: Floats, trials: Floats) -> Floats:
+        natural, weight, penalty = self.parts(y, eta, aux, trials)
+        return y * natural - weight * penalty
+
+    def total_kernel(self, y: Floats, eta: Floats, aux: Floats, trials: Floats) -> Floats:
+        natural, weight, penalty = self.parts(y, eta, aux, trials)
+        return natural @ y - np.vecdot(penalty, weight)
+
+
+class Binomial(DiscreteFamily):
     name, link, has_trials = "binomial", "logit", True
 
     def inverse_link(self, eta: Floats) -> Floats:
@@ -108,87 +125,86 @@ class Binomial(Family):
             return (rng.random(eta.shape) < _logistic(eta)).astype(float)
         return rng.binomial(trials.astype(np.int64), _logistic(eta)).astype(float)
 
-    def kernel(self, y: Floats, eta: Floats, aux: Floats, trials: Floats) -> Floats:
-        return _linear_minus(y, eta, trials, _softplus(eta))
+    def parts(self, y: Floats, eta: Floats, aux: Floats, trials: Floats) -> tuple[Floats, Floats, Floats]:
+        return eta, trials, _softplus(eta)
 
     def normaliser(self, y: Floats, aux: Floats, trials: Floats) -> Floats:
-        return gammaln(trials + 1) - gammaln(y + 1) - gammaln(trials - y + 1)
+        return _log_gamma(trials + 1) - _log_gamma(y + 1) - _log_gamma(trials - y + 1)
 
     def slope_and_curvature(self, y: Floats, eta: Floats, aux: Floats, trials: Floats) -> tuple[Floats, Floats]:
         success, failure = _logistic(eta), _logistic(-eta)
         return y * failure - (trials - y) * success, trials * success * failure
 
 
-class Poisson(Family):
+class Poisson(DiscreteFamily):
     name, link = "poisson", "log"
 
     def inverse_link(self, eta: Floats) -> Floats:
-        return _capped_exp(eta)
+        return _capped_exp(eta, MEAN_CAP)
 
     def variance(self, mean: Floats, aux: Floats) -> Floats:
         return mean
 
     def simulate(self, rng: np.random.Generator, eta: Floats, aux: Floats, trials: Floats) -> Floats:
-        return rng.poisson(_capped_exp(eta)).astype(float)
+        return rng.poisson(self.inverse_link(eta)).astype(float)
 
-    def kernel(self, y: Floats, eta: Floats, aux: Floats, trials: Floats) -> Floats:
-        mean = np.minimum(eta, 300.0)  # any such mean has no likelihood left; this only keeps sums finite
-        return _linear_minus(y, eta, trials, np.exp(mean, out=mean))
+    def parts(self, y: Floats, eta: Floats, aux: Floats, trials: Floats) -> tuple[Floats, Floats, Floats]:
+        return eta, trials, _capped_exp(eta, _FINITE_CAP)
 
     def normaliser(self, y: Floats, aux: Floats, trials: Floats) -> Floats:
-        return -gammaln(y + 1)
+        return -_log_gamma(y + 1)
 
     def slope_and_curvature(self, y: Floats, eta: Floats, aux: Floats, trials: Floats) -> tuple[Floats, Floats]:
-        mean = trials * np.exp(np.minimum(eta, 300.0))
+        mean = trials * _capped_exp(eta, _FINITE_CAP)
         return y - mean, mean
 
 
-class NegativeBinomial(Family):
+class NegativeBinomial(DiscreteFamily):
     name, link, auxiliary = "neg_binomial_2", "log", "reciprocal_dispersion"
 
     def inverse_link(self, eta: Floats) -> Floats:
-        return _capped_exp(eta)
+        return _capped_exp(eta, MEAN_CAP)
 
     def variance(self, mean: Floats, aux: Floats) -> Floats:
         return mean + mean**2 / aux
 
     def simulate(self, rng: np.random.Generator, eta: Floats, aux: Floats, trials: Floats) -> Floats:
-        rates = rng.standard_gamma(aux, size=eta.shape) / aux * _capped_exp(eta)
+        rates = rng.standard_gamma(aux, size=eta.shape) / aux * self.inverse_link(eta)
         return rng.poisson(np.minimum(rates, MEAN_CAP)).astype(float)
 
-    def kernel(self, y: Floats, eta: Floats, aux: Floats, trials: Floats) -> Floats:
+    def parts(self, y: Floats, eta: Floats, aux: Floats, trials: Floats) -> tuple[Floats, Floats, Floats]:
         log_odds = eta - np.log(aux)
-        return _linear_minus(y, log_odds, y + trials * aux, _softplus(log_odds))
+        return log_odds, y + trials * aux, _softplus(log_odds)
 
     def normaliser(self, y: Floats, aux: Floats, trials: Floats) -> Floats:
-        return gammaln(y + aux) - gammaln(aux) - gammaln(y + 1)
+        return _log_gamma(y + aux) - _log_gamma(aux) - _log_gamma(y + 1)
 
     def slope_and_curvature(self, y: Floats, eta: Floats, aux: Floats, trials: Floats) -> tuple[Floats, Floats]:
         return BINOMIAL.slope_and_curvature(y, eta - np.log(aux), aux, y + trials * aux)
 
 
-def _capped_exp(eta: Floats) -> Floats:
-    return np.exp(np.minimum(eta, np.log(MEAN_CAP)))
+def _log_gamma(values: Floats) -> Floats:
+    from scipy.special import gammaln  # a Gaussian workflow needs no SciPy, which saves a tenth of its time
+
+    return gammaln(values)
+
+
+def _capped_exp(eta: Floats, cap: float) -> Floats:
+    return np.exp(eta if eta.max(initial=0) < np.log(cap) else np.minimum(eta, np.log(cap)))
 
 
 def _logistic(eta: Floats) -> Floats:
-    odds_against = np.exp(-np.maximum(eta, -700.0))
+    odds_against = _capped_exp(-eta, 1e300)
     odds_against += 1
     return np.reciprocal(odds_against, out=odds_against)
 
 
 def _softplus(eta: Floats) -> Floats:
-    """log(1 + exp(eta)), in vectorised steps that take a tenth of the time of `np.logaddexp`."""
-    value = np.minimum(eta, 40.0)
-    np.exp(value, out=value)
-    np.log1p(value, out=value)
-    return np.maximum(value, eta, out=value)
-
-
-def _linear_minus(y: Floats, eta: Floats, weight: Floats, penalty: Floats) -> Floats:
-    """`y * eta - weight * penalty`, reusing the memory of `penalty`."""
-    penalty *= weight
-    return np.subtract(y * eta, penalty, out=penalty)
+    """log(1 + exp(eta)). Unless it would overflow, the plain form takes a tenth of the time of `np.logaddexp`."""
+    if not eta.max(initial=0) < 700:
+        return np.logaddexp(0, eta)
+    odds = np.exp(eta)
+    return np.log1p(odds, out=odds)
 
 
 GAUSSIAN, BINOMIAL = Gaussian(), Binomial()

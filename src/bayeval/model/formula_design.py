@@ -1,27 +1,23 @@
-"""Design matrices from a formula. We evaluate each factor, and formulaic codes the contrasts and interactions."""
+"""The design of a model given by a formula."""
 
 from __future__ import annotations
 
-import math
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from formulaic import ModelSpec, SimpleFormula
-from formulaic.parser import types as formulaic_types
 
 from bayeval.model import columns, syntax
 from bayeval.model.columns import Labels
 from bayeval.model.design import Design, Grouping, GroupRows, Rows, require_complete
-from bayeval.model.expressions import Basis, Evaluator, Learnt, check_functions
+from bayeval.model.expressions import Evaluator, Learnt, check_functions
 from bayeval.model.families import Family
-from bayeval.model.formula import Formula, Term, expand_formula, term_label
+from bayeval.model.formula import Formula, expand_formula
 from bayeval.model.frames import require_columns
 from bayeval.model.outcome import Outcome
-from bayeval.support import limits
+from bayeval.model.term_columns import term_matrix
 from bayeval.support.arrays import Floats, Ints
 from bayeval.support.errors import BayevalError, listing, shown
 
@@ -61,10 +57,10 @@ class FormulaDesign(Design):
         """The design of `frame`, whose used columns are complete, and its rows."""
         y, trials = outcome.read(frame)
         evaluator = Evaluator(frame, Learnt(), learning=True)
-        fixed = _matrix(formula.terms, evaluator)
+        fixed = term_matrix(formula.terms, evaluator)
         groupings, groups = [], []
         for term in formula.groups:
-            effects = _matrix(term.effects, evaluator)
+            effects = term_matrix(term.effects, evaluator)
             codes, levels = _combinations([columns.as_checked_labels(frame[name]) for name in term.columns])
             groupings.append(Grouping(term.columns, effects.names, levels))
             groups.append(GroupRows(codes, effects.values))
@@ -80,9 +76,11 @@ class FormulaDesign(Design):
 
     def predictors(self, frame: pd.DataFrame, argument: str, *, known_groups: bool) -> Rows:
         evaluator = Evaluator(frame[self.predictor_columns], self.learnt, argument=argument)
-        fixed = _matrix(self.formula.terms, evaluator)
+        fixed = term_matrix(self.formula.terms, evaluator)
         groups = tuple(
-            GroupRows(_group_codes(grouping, frame, argument, known_groups), _matrix(term.effects, evaluator).values)
+            GroupRows(
+                _group_codes(grouping, frame, argument, known_groups), term_matrix(term.effects, evaluator).values
+            )
             for grouping, term in zip(self.groupings, self.formula.groups, strict=True)
         )
         offset = _offset(self.formula, evaluator)
@@ -114,63 +112,6 @@ class FormulaDesign(Design):
     def baseline_formula(self) -> str:
         """The same outcome and offsets with an intercept alone."""
         return replace(self.formula, terms=((),), groups=()).source
-
-
-@dataclass(frozen=True)
-class _Matrix:
-    values: Floats
-    names: tuple[str, ...]
-    terms: tuple[str, ...]
-    factors: dict[str, Labels]
-
-
-def _matrix(terms: Sequence[Term], evaluator: Evaluator) -> _Matrix:
-    n_rows = len(evaluator.frame)
-    if not terms:
-        return _Matrix(np.empty((n_rows, 0)), (), (), {})
-    values: dict[str, Floats | Basis | Labels] = {}
-    n_columns = 0
-    for term in terms:
-        for factor in term:
-            if syntax.label(factor) not in values:
-                values[syntax.label(factor)] = evaluator.factor(factor)
-        n_columns += math.prod(_width(values[syntax.label(factor)]) for factor in term)
-        way_out = f"Simplify {shown(term_label(term))}; a factor with many levels belongs in a group term, (1 | g)."
-        limits.enforce(n_columns, limits.DESIGN_COLUMNS, "Columns in the design matrix", way_out)
-        limits.enforce_matrix(n_rows, n_columns, limits.DESIGN_CELLS, "the design matrix", f"Use fewer rows. {way_out}")
-
-    # formulaic sees only placeholders, so no text of the user's is ever parsed or run by it.
-    placeholders = {name: f"\0{number}\0" for number, name in enumerate(values)}
-    formulaic_terms = [_formulaic_term([placeholders[syntax.label(factor)] for factor in term]) for term in terms]
-    spec = ModelSpec(formula=SimpleFormula(formulaic_terms), na_action="ignore")
-    with np.errstate(over="ignore"):
-        matrix = spec.get_model_matrix(
-            pd.DataFrame(index=pd.RangeIndex(n_rows)),
-            context={placeholders[name]: _formulaic_value(value) for name, value in values.items()},
-        )
-    labels = list(values)
-    names = [_restore_labels(name, labels) for name in matrix.columns]
-    widths = [len(structure.columns) for structure in matrix.model_spec.structure]
-    origins = [term_label(term) for term, width in zip(terms, widths, strict=True) for _ in range(width)]
-    factors = {name: value for name, value in values.items() if isinstance(value, Labels)}
-    return _Matrix(matrix.to_numpy(dtype=float), tuple(names), tuple(origins), factors)
-
-
-def _width(value: Floats | Basis | Labels) -> int:
-    return len(value.levels) if isinstance(value, Labels) else len(value) if isinstance(value, dict) else 1
-
-
-def _formulaic_term(names: list[str]) -> formulaic_types.Term:
-    factors = [formulaic_types.Factor(name, eval_method="lookup") for name in names]
-    return formulaic_types.Term(factors or [formulaic_types.Factor("1", eval_method="literal")])
-
-
-def _formulaic_value(value: Floats | Basis | Labels) -> object:
-    return pd.Series(pd.Categorical.from_codes(value.codes, value.levels)) if isinstance(value, Labels) else value
-
-
-def _restore_labels(name: str, labels: list[str]) -> str:
-    return "".join(labels[int(part)] if position % 2 else part for position, part in enumerate(name.split("\0")))
 
 
 def _offset(formula: Formula, evaluator: Evaluator) -> Floats:

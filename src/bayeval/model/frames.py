@@ -43,8 +43,8 @@ def _from_other_library(data: Any, argument: str) -> pd.DataFrame:
     columns = {}
     for column in frame.iter_columns():
         values = column.to_numpy()
-        if column.dtype == narwhals.Enum:
-            values = pd.Categorical(values, categories=column.cat.get_categories().to_list())
+        if isinstance(column.dtype, narwhals.Enum):
+            values = pd.Categorical(values, categories=list(column.dtype.categories))
         elif column.dtype == narwhals.Categorical:
             values = pd.Categorical(values)
         elif isinstance(column.dtype, narwhals.Datetime) and column.dtype.time_zone:

@@ -128,7 +128,7 @@ class WeekdayDesign(Design):
                 )
             return named[codes], None, None
         dates, date_format = read_dates(column, self.date_format)
-        return dates.dt.dayofweek.to_numpy(dtype=np.intp), dates, date_format
+        return dates.dt.day_of_week.to_numpy(dtype=np.intp), dates, date_format
 
     def _from_indicators(self, frame: pd.DataFrame, names: tuple[str, ...]) -> Ints:
         named = [day_number(name) for name in names]

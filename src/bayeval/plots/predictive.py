@@ -108,7 +108,7 @@ def plot_predictive(
         y, yrep = None if y is None else np.atleast_1d(y), np.asarray(yrep)[:, None]
     resolved = resolve(model, data, y=y, yrep=yrep, scale=scale, re_form=re_form, scoring=False)
     source, position = resolved.predictions, _position(resolved.used.index, row)
-    values = source.block(slice(position, position + 1)).outcomes()[0]
+    values = source.block(slice(position, position + 1)).even_outcomes()[0]
     ends = dict(zip(intervals.ends, np.quantile(values, list(intervals.ends.values())), strict=True))
     low, high = np.quantile(values, [0.0005, 0.9995], method="nearest")
     axes = one_axes(ax)

@@ -11,7 +11,7 @@ import numpy as np
 
 from bayeval.support import limits
 from bayeval.support.arrays import Floats, Ints, random_stream
-from bayeval.support.workers import map_in_threads, progress_bar
+from bayeval.support.workers import map_in_threads, progress
 
 Result = TypeVar("Result")
 
@@ -37,6 +37,9 @@ class Block(Protocol):
 
     def outcomes(self) -> Floats:
         """Simulated outcomes, in a new array that the caller may overwrite."""
+
+    def even_outcomes(self) -> Floats:
+        """Like `outcomes`, for describing each row alone. They may be stratified, and so not independent."""
 
     def log_lik(self) -> Floats: ...
 
@@ -73,11 +76,11 @@ class Predictions(ABC, Generic[AnyBlock]):
     def map_blocks(self, work: Callable[[AnyBlock], Result]) -> Iterator[Result]:
         step = self.stream_rows * STREAMS_PER_BLOCK
         starts = range(0, len(self), step)
-        with progress_bar("Predicting", len(starts)) as bar:
+        with progress("Predicting", len(starts)) as step_done:
             for result in map_in_threads(
                 lambda start: work(self.block(slice(start, min(start + step, len(self))))), starts
             ):
-                bar.update()
+                step_done()
                 yield result
 
     def matrix(self, values: Callable[[AnyBlock], Floats], dtype: type = float) -> Floats:

@@ -105,6 +105,8 @@ class ArrayBlock:
             )
         return np.array(self.source.yrep[:, self.rows].T, dtype=float, order="C")
 
+    even_outcomes = outcomes
+
     def log_lik(self) -> Floats:
         if self.source.log_lik is None:
             raise BayevalError(

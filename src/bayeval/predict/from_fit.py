@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from statistics import NormalDist
 
 import numpy as np
 
@@ -15,7 +16,12 @@ from bayeval.support.arguments import one_of
 from bayeval.support.arrays import Floats, Ints, random_stream
 from bayeval.support.errors import BayevalError, shown
 
-_OUTCOME_STREAM, _GROUP_STREAM = 1, 2
+_OUTCOME_STREAM, _GROUP_STREAM, _NOISE_STREAM = 1, 2, 4
+
+
+@lru_cache(maxsize=2)
+def _normal_quantiles(count: int) -> Floats:
+    return np.array(list(map(NormalDist().inv_cdf, ((np.arange(count) + 0.5) / count).tolist())))
 
 
 def requested_transform(outcome: Outcome, scale: str) -> Transform | None:
@@ -77,6 +83,12 @@ class FitPredictions(Predictions["FitBlock"]):
         return FitPredictions(self.design, posterior, self.rows, seed, scale=self.scale, typical_group=not self.groups)
 
     @cached_property
+    def even_noise(self) -> Floats:
+        """A view whose rows are all the rotations of one shuffle."""
+        shuffled = random_stream(self.seed, _NOISE_STREAM).permutation(_normal_quantiles(self.n_draws))
+        return np.lib.stride_tricks.sliding_window_view(np.tile(shuffled, 2), self.n_draws)
+
+    @cached_property
     def _spreads(self) -> list[Floats]:
         return [self.posterior.group_spread(term) for term in range(len(self.groups))]
 
@@ -130,8 +142,21 @@ class FitBlock:
         for start in range(0, len(eta), step):
             rng, run = random_stream(source.seed, _OUTCOME_STREAM, self.rows.start + start), slice(start, start + step)
             outcomes[run] = source.family.simulate(rng, eta[run], source.auxiliary, self.trials[run])
+        return self._rescaled(outcomes)
+
+    def even_outcomes(self) -> Floats:
+        """Normal noise is a shuffled set of evenly spaced quantiles: quicker than random, and far more precise."""
+        source = self.source
+        if source.family.discrete:
+            return self.outcomes()
+        outcomes = source.even_noise[np.arange(self.rows.start, self.rows.stop) % source.n_draws]
+        outcomes *= source.auxiliary
+        outcomes += self.linear_predictor()
+        return self._rescaled(outcomes)
+
+    def _rescaled(self, outcomes: Floats) -> Floats:
         with np.errstate(over="ignore"):
-            return source.undo.invert(outcomes) if source.undo else outcomes
+            return self.source.undo.invert(outcomes) if self.source.undo else outcomes
 
     def log_lik(self) -> Floats:
         source, y = self.source, self.source.rows.y[self.rows, None]

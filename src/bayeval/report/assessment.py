@@ -11,9 +11,9 @@ from typing import Any
 import pandas as pd
 
 from bayeval.predict.resolve import AnyModel
-from bayeval.report import accuracy, fairness, page, wrongness
+from bayeval.report import accuracy, page
 from bayeval.report.evidence import Evidence, gather
-from bayeval.report.findings import ACCURATE, FAIR, WRONG, Finding, decide
+from bayeval.report.findings import ACCURATE, FAIR, OPEN_QUESTIONS, WRONG, Finding, decide
 from bayeval.support.arguments import probability
 from bayeval.support.display import table_text
 
@@ -68,7 +68,7 @@ class Report:
             if (table := tables.get(question)) is not None:
                 lines += ["", textwrap.indent(f"{table_text(table)}\n{content.table_note}", "  ")]
         return "\n".join(
-            [*lines, "", "  No statistic answers these:", *(f"  - {question}" for question in fairness.QUESTIONS)]
+            [*lines, "", "  No statistic answers these:", *(f"  - {question}" for question in OPEN_QUESTIONS)]
         )
 
 
@@ -86,6 +86,8 @@ def evaluate(model: AnyModel, data: Any = None, *, by: Any = None, order: Any = 
             DatetimeIndex.
         cutoff: The probability at which a binary outcome is classed as a success.
     """
+    from bayeval.report import fairness, wrongness  # they import scipy.stats
+
     cutoff = probability("cutoff", cutoff, ends=True)
     evidence = gather(model, data, order)
     table = accuracy.accuracy_table(evidence, cutoff)

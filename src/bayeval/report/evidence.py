@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from bayeval.evaluation.calibration import pit_values
 from bayeval.evaluation.cross_validation import cv_kfold, time_order
@@ -47,6 +46,8 @@ class Evidence:
     @property
     def residuals(self) -> Floats:
         """Quantile residuals (Dunn and Smyth, 1996): standard normal in any family if the model is right."""
+        from scipy.special import ndtri
+
         return ndtri(np.clip(self.pit, 1e-9, 1 - 1e-9))
 
     @property

@@ -1,4 +1,4 @@
-"""How fair is the model? Its error and coverage in each group, and the questions that no statistic answers."""
+"""How fair is the model? Its error and coverage in each group."""
 
 from __future__ import annotations
 
@@ -19,12 +19,6 @@ from bayeval.report.findings import FAIR, Check, Finding, Test
 from bayeval.report.wrongness import two_sided
 from bayeval.support.display import number_text
 
-QUESTIONS = (
-    "How were the data collected, and who or what was left out?",
-    "By whom, and for what purpose?",
-    "Whom might the results, or the collecting of the data, affect, and what does a wrong prediction cost them?",
-    "What biases might be built into the outcome, the predictors or the priors?",
-)
 UNTESTED = Finding(
     FAIR,
     "groups",

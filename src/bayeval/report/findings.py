@@ -9,6 +9,14 @@ FALSE_ALARM_RATE = 0.05  # for all the tests of one report together
 
 WRONG, ACCURATE, FAIR = "How wrong", "How accurate", "How fair"
 
+# Of fairness, which no statistic answers.
+OPEN_QUESTIONS = (
+    "How were the data collected, and who or what was left out?",
+    "By whom, and for what purpose?",
+    "Whom might the results, or the collecting of the data, affect, and what does a wrong prediction cost them?",
+    "What biases might be built into the outcome, the predictors or the priors?",
+)
+
 
 @dataclass(frozen=True)
 class Finding:

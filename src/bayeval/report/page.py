@@ -13,8 +13,7 @@ from bayeval.plots.canvas import label_text
 from bayeval.report import figures
 from bayeval.report.accuracy import MEANINGS
 from bayeval.report.evidence import Evidence
-from bayeval.report.fairness import QUESTIONS
-from bayeval.report.findings import ACCURATE, FAIR, FALSE_ALARM_RATE, WRONG, Finding
+from bayeval.report.findings import ACCURATE, FAIR, FALSE_ALARM_RATE, OPEN_QUESTIONS, WRONG, Finding
 from bayeval.support.display import number_text
 from bayeval.support.errors import counted
 
@@ -110,6 +109,6 @@ def render(content: Content, *, whole_page: bool) -> str:
         whole_page=whole_page,
         images=images,
         tables={WRONG: None, ACCURATE: content.accuracy_text, FAIR: content.groups_text},
-        questions=QUESTIONS,
+        questions=OPEN_QUESTIONS,
         one_in=round(1 / FALSE_ALARM_RATE),
     )

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import special
+from scipy import special, stats
 
 from bayeval.evaluation.summaries import is_covered
 from bayeval.fitting.fit import Fit
+from bayeval.fitting.printout import all_clear
 from bayeval.report.evidence import PREDICTION, Evidence
 from bayeval.report.findings import WRONG, Check, Finding, Test
 from bayeval.support.arrays import Floats, Ints
@@ -39,16 +40,7 @@ def sampler_findings(evidence: Evidence) -> list[Finding]:
                 "Nothing to change." if known else "Check its sampler where it was fitted.",
             )
         ]
-    worth = f"are worth at least {evidence.model.posterior.health.ess:,.0f} independent ones"
-    return [
-        Finding(
-            WRONG,
-            "sampler",
-            "ok",
-            f"The computation is sound: its {len(evidence.model.posterior):,} draws {worth}.",
-            "Nothing to change.",
-        )
-    ]
+    return [Finding(WRONG, "sampler", "ok", all_clear(evidence.model), "Nothing to change.")]
 
 
 def assumption_checks(evidence: Evidence) -> Iterator[Check]:
@@ -127,8 +119,6 @@ def _spread(evidence: Evidence) -> Check:
 
 
 def _skew(evidence: Evidence) -> Check:
-    from scipy import stats
-
     skew = stats.skew(evidence.residuals)
     side = "above" if skew > 0 else "below"
     problem = f"The errors are skewed (skewness {skew:.2f}, against 0): large misses fall mostly {side} the prediction."
@@ -144,8 +134,6 @@ def _skew(evidence: Evidence) -> Check:
 
 
 def _extremes(evidence: Evidence) -> Check:
-    from scipy import stats
-
     z = evidence.residuals
     kurtosis, outside = stats.kurtosis(z), int((np.abs(evidence.pit - 0.5) > 0.495).sum())
     numbers = (
@@ -200,11 +188,11 @@ def _curvature(evidence: Evidence) -> Iterator[Check]:
             if name == PREDICTION
             else f"Try poly({name}, 2) or bs({name}, df=5), and compare with loo_compare."
         )
-        all_clear = (
+        clear = (
             f"The errors show no clear curve in any predictor (the clearest, in {name}, "
             f"explains {share:.1%} of their variation)."
         )
-        yield Check(WRONG, "curvature", [Test(p_value * len(trends), problem, remedy)], all_clear)
+        yield Check(WRONG, "curvature", [Test(p_value * len(trends), problem, remedy)], clear)
 
 
 def _unequal_spread(evidence: Evidence) -> Iterator[Check]:

@@ -1,14 +1,16 @@
 """Threads for array work, and the progress bar for work that takes seconds."""
 
 import functools
+import os
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 Task = TypeVar("Task")
@@ -19,16 +21,11 @@ _PROGRESS_DELAY_SECONDS = 2.0
 _this_thread = threading.local()
 
 
-@functools.cache
-def _usable_cores() -> int:
-    from joblib import cpu_count  # respects container quotas and affinity, which os.cpu_count does not
-
-    return int(cpu_count())
-
-
 def free_cores() -> int:
     """The cores that this thread may fill: one inside a worker, whose siblings have the others."""
-    return 1 if _is_worker() else _usable_cores()
+    if _is_worker():
+        return 1
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Crew:
@@ -91,8 +88,18 @@ def single_threaded_blas() -> Iterator[None]:
         yield
 
 
+def awaited(future: Future[Result], while_waiting: Callable[[], object] = lambda: None) -> Result:
+    """In short waits, since a Ctrl-C that the system hands to another thread does not wake an endless one."""
+    while not future.done() and wait([future], timeout=0.2).not_done:
+        stop_if_dismissed()
+        while_waiting()
+    return future.result()
+
+
 def map_in_threads(work: Callable[[Task], Result], tasks: Sequence[Task], cores: int | None = None) -> Iterator[Result]:
     """Yield `work(task)` in order. Only a few tasks run ahead, so memory stays flat and Ctrl-C is prompt."""
+    # Once glibc has freed one large block it reuses small ones, where it would fault in fresh pages for each task.
+    np.empty(30_000_000, dtype=np.uint8)
     threads = min(cores or free_cores(), _MOST_THREADS, len(tasks))
     if threads <= 1:
         for task in tasks:
@@ -104,21 +111,22 @@ def map_in_threads(work: Callable[[Task], Result], tasks: Sequence[Task], cores:
         for task in tasks:
             pending.append(pool.submit(crew.run, work, task))
             if len(pending) > 2 * threads:
-                yield pending.popleft().result()
+                yield awaited(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield awaited(pending.popleft())
 
 
-def progress_bar(description: str, total: int | None = None) -> Any:
-    """Appears after two seconds, in a terminal or notebook only, and clears itself. Without `total` it is a clock."""
+@contextmanager
+def progress(description: str, total: int | None = None) -> Iterator[Callable[[], object]]:
+    """Gives a function to call at each step.
+
+    The bar appears after two seconds, in a terminal or notebook, and clears itself. Without `total` it is a clock.
+    """
+    if _is_worker() or not ("ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())):
+        yield lambda: None
+        return
     from tqdm import tqdm
 
-    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-    return tqdm(
-        desc=description,
-        total=total,
-        delay=_PROGRESS_DELAY_SECONDS,
-        leave=False,
-        disable=not watched or _is_worker(),
-        bar_format=None if total else "{desc}: {elapsed}",
-    )
+    layout = None if total else "{desc}: {elapsed}"
+    with tqdm(desc=description, total=total, delay=_PROGRESS_DELAY_SECONDS, leave=False, bar_format=layout) as bar:
+        yield bar.update

@@ -85,7 +85,7 @@ class GroupMode:
 
     def _kernel(self, eta: Floats, log_auxiliary: float) -> float:
         problem = self.problem
-        return float(problem.family.kernel(problem.y, eta, np.exp([log_auxiliary]), problem.trials).sum())
+        return float(problem.family.total_kernel(problem.y, eta, np.exp([log_auxiliary]), problem.trials))
 
     def _newton(self, eta: Floats | None = None, precision: Floats | None = None) -> float:
         """One step, with the likelihood expanded about `eta`. Returns the gain in log density."""

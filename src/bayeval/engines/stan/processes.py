@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
-from bayeval.support.workers import progress_bar, stop_if_dismissed
+from bayeval.support.workers import awaited, progress
 
 Result = TypeVar("Result")
 
@@ -15,17 +15,14 @@ def supervised(work: Callable[[], Result], marker: str, description: str) -> Res
 
     cmdstanpy by itself would wait for the running chains, and then start the queued ones.
     """
-    with ThreadPoolExecutor(1) as pool, progress_bar(description) as bar:
+    with ThreadPoolExecutor(1) as pool, progress(description) as tick:
         future = pool.submit(work)
         try:
-            while wait([future], timeout=0.2).not_done:
-                stop_if_dismissed()
-                bar.update()
+            return awaited(future, tick)
         finally:
             while not future.done():
                 _kill_children(marker)
                 wait([future], timeout=0.02)
-        return future.result()
 
 
 def _kill_children(marker: str) -> None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import logging
 import re
 import tempfile
+import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -21,6 +23,8 @@ from bayeval.engines.stan.processes import supervised
 from bayeval.support.arrays import Floats
 from bayeval.support.errors import EngineError
 from bayeval.support.workers import free_cores
+
+_IMPORT_LOCK = threading.Lock()  # catch_warnings is not safe in parallel folds
 
 
 @dataclass(frozen=True)
@@ -69,9 +73,7 @@ def _more_careful(tuning: Tuning, health: Health, sampling: Sampling) -> Tuning:
 
 
 def _run(job: Job, tuning: Tuning, sampling: Sampling, rng: np.random.Generator) -> Output:
-    import cmdstanpy
-
-    program = executable(job.program)
+    cmdstanpy, program = _import_cmdstanpy(), executable(job.program)
     options: dict[str, Any] = {
         "chains": sampling.chains,
         "parallel_chains": min(sampling.cores or free_cores(), sampling.chains),
@@ -110,6 +112,14 @@ def _run(job: Job, tuning: Tuning, sampling: Sampling, rng: np.random.Generator)
             f"or run out of memory, or the disk that holds {tempfile.gettempdir()} may be full. CmdStan said: "
             f"{str(error).split('Command and output files')[0].strip()[-1000:]}"
         ) from error
+
+
+def _import_cmdstanpy() -> Any:
+    """In a notebook without ipywidgets the import warns of a progress bar that we never use."""
+    with _IMPORT_LOCK, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "IProgress not found")
+        import cmdstanpy
+    return cmdstanpy
 
 
 @contextmanager
