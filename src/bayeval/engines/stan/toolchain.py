@@ -110,6 +110,8 @@ def _install_with_conda(manager: str, prefix: Path) -> str:
     result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if result.returncode:
         shutil.rmtree(prefix, ignore_errors=True)
+    for specs in prefix.glob("lib/gcc/*/*/specs") if " " in str(prefix) else ():  # conda writes the path unescaped
+        specs.write_bytes(specs.read_bytes().replace(bytes(prefix), bytes(prefix).replace(b" ", rb"\ ")))
     return (
         f"Check the network and free disk space. {Path(manager).name} said:\n{(result.stdout + result.stderr)[-2000:]}"
     )
