@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import special
 import statsmodels.formula.api as smf
 from arviz_stats.base import array_stats
 from helpers import FLAT, one_warning, refusal
