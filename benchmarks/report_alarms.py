@@ -21,6 +21,7 @@ class Scenario:
 RIGHT = {
     "gaussian": Scenario("gaussian", lambda rng, x: rng.normal(x)),
     "gaussian, 30 rows": Scenario("gaussian", lambda rng, x: rng.normal(x), rows=30),
+    "gaussian, no effects": Scenario("gaussian", lambda rng, x: rng.normal(size=len(x))),
     "binomial": Scenario("binomial", lambda rng, x: rng.logistic(x) > 0),
     "poisson": Scenario("poisson", lambda rng, x: rng.poisson(np.exp(0.5 + 0.5 * x))),
     "neg_binomial_2": Scenario(

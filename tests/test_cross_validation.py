@@ -136,6 +136,7 @@ def test_a_dask_cluster_runs_the_folds_and_gives_the_serial_result(fit):
         ({"k": 161}, "more than the 160 rows"),
         ({"k": 17, "group": "site"}, "more than the 16 groups"),
         ({"k": 2, "group": "g"}, "'g', which is itself a predictor"),
+        ({"k": 2, "group": ["x"]}, "'x', which is itself a predictor"),
         ({"group": "site", "strata": "promo"}, "varies within a group"),
         ({"folds": [1] * 160}, "every row in one fold"),
         ({"folds": [1, None] * 80}, "missing values"),
@@ -168,7 +169,7 @@ def test_a_level_in_one_row_rests_on_its_prior(data, y, family):
 def test_a_level_in_one_row_is_an_error_under_a_flat_prior(data):
     data.loc[5, "g"] = "rare"
     with refusal(r"fold \d of 4. No training row has the level 'rare' of g.*flat priors"):
-        be.cv_kfold(be.stan_glm("y ~ g", data, **FLAT), k=4)
+        be.cv_kfold(be.stan_glm("y ~ g", data, prior=None), k=4)
 
 
 def test_trouble_in_folds_gives_one_warning(data):

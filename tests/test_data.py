@@ -234,3 +234,52 @@ def test_untidy_files_give_the_clean_result(rides, edit):
 def test_misread_files_get_the_cause(rides, options, message):
     with refusal(message):
         draws(saved_as(rides, **options), "rides ~ . - date")
+
+
+@pytest.mark.parametrize(("values", "family"), [(["0", "1", "?", "-"], "gaussian"), (["1", "n/a"], "binomial")])
+def test_marks_among_a_few_numbers_are_not_levels(data, values, family):
+    with refusal("'odd' looks like numbers"):
+        draws(data.assign(odd=np.resize(values, 160)), "y ~ odd" if family == "gaussian" else "odd ~ x", family)
+
+
+def test_a_column_constant_but_for_rounding_is_constant(data):
+    data["total"] = np.resize([0.1 + 0.2, 0.3], 160)
+    assert_allclose(draws(data, "y ~ x + total"), draws(data.assign(total=0.3), "y ~ x + total"), atol=1e-9)
+    with refusal("'total'.*constant"):
+        be.stan_glm("y ~ x + total", data, prior=None)
+    with refusal("is constant"):
+        draws(data, "total ~ x")
+
+
+def test_groups_match_across_dtypes_or_are_refused(data):
+    data = data.assign(
+        day=pd.Timestamp("2020-01-01") + pd.to_timedelta(data.site, "D"), code=data.site.map("{:03}".format)
+    )
+    data["dose"] = (data.site / 10).astype("float32")
+    fit = be.stan_glmer("y ~ (1 | day) + (1 | dose) + (1 | code)", data, prior_PD=True)
+    typed = {"day": ["2020-01-02"], "dose": [0.1], "code": ["001"]}
+    assert_allclose(be.posterior_epred(fit, typed), be.posterior_epred(fit)[:, [10]])
+    with refusal("'1', which differs only in case or zeros from the fitted group '001'"):
+        be.posterior_epred(fit, typed | {"code": [1]})
+
+
+@pytest.mark.filterwarnings("ignore:Dropped")
+def test_long_polars_identifiers_with_a_null_stay_distinct(data):
+    frame = pl.DataFrame({"y": data.y.to_numpy(), "id": [None, *(2**60 + int(site) for site in data.site[1:])]})
+    assert draws(frame, "y ~ C(id)").shape[1] == 17
+
+
+def test_success_is_kept_by_update_and_can_be_chosen(data):
+    data["answer"] = data.hit.map({0: "yes", 1: "no"})
+    expected = draws(data, "hit ~ x", "binomial")
+    ordered = be.stan_glm("answer ~ x", data.astype({"answer": pd.CategoricalDtype(["yes", "no"])}), "binomial", seed=1)
+    assert_frame_equal(be.update(ordered, data=data).draws, expected)
+    assert_frame_equal(draws(data, "C(answer, base='yes') ~ x", "binomial"), expected)
+    assert_frame_equal(draws(data.assign(hit=data.hit + 1), "factor(hit) ~ x", "binomial"), expected)
+
+
+def test_offsets_that_would_mislead(data):
+    shifted = draws(data.assign(y=data.y + 1000, o=1000.0), "y ~ x + offset(o)")
+    assert_allclose(shifted, draws(data, "y ~ x"), atol=1e-6)
+    with refusal(r"offset\(log\(exposure\)\)"):
+        draws(data.assign(people=1000 * data.exposure), "count ~ x + offset(people)", "poisson")

@@ -87,3 +87,12 @@ def test_a_hand_written_stan_program_agrees_with_our_fit(fit, rides, tmp_path):
     assert_allclose(be.prediction_summary(model), be.prediction_summary(fit), rtol=0.03)
     with refusal("Did you mean 'simulated'"):
         be.from_cmdstanpy(theirs, rides.rides, yrep="simulate")
+
+
+def test_data_must_be_in_the_fitted_order_and_brings_the_labels(fit, logistic, rides):
+    with refusal("another order"):
+        be.from_arviz(be.to_arviz(fit), data=rides[::-1])
+    model = be.from_arviz(
+        be.to_arviz(logistic), data=rides.assign(weekend=rides.weekend.map({True: "off", False: "work"}))
+    )
+    assert list(be.classification_summary(model).confusion_matrix.index) == ["work", "off"]

@@ -100,6 +100,7 @@ def test_awkward_column_names_work(data):
         ("y + x", "outcome ~ predictors"),
         ("~ x", "no outcome"),
         ("y ~ x^2", r"write I\(x\^2\)"),
+        ("y ~ I(-1 < x < 1)", "Comparisons do not chain"),
         ("y ~ 2 * x", r"inside I\(\)"),
         ("y ~ y + x", "also a predictor"),
         ("y ~ 0", "no terms"),

@@ -31,12 +31,13 @@ def test_crossed_and_nested_sds_match_quadrature(rng, terms, second):
         "prior_covariance": be.decov(shape=2, scale=0.5),
     }
     fit = be.stan_glmer(f"y ~ {terms}", data, iter=8000, seed=1, **priors)
-    grid, key = np.linspace(0.01, 6, 150), data.b + (10 * data.a if ":" in second else 0)
+    grid, key = np.geomspace(0.002, 8, 150), data.b + (10 * data.a if ":" in second else 0)
     joint = np.array(
         [[marginal_log_density(data, 1.0, [(data.a, one), (key, other)]) for other in grid] for one in grid]
     )
     for prior, matches in ((stats.gamma(2, scale=0.5), True), (stats.expon(), False)):
-        posterior = joint + prior.logpdf(grid) + prior.logpdf(grid)[:, None]
+        weight = prior.logpdf(grid) + np.log(grid)  # the grid is even in log(sd), to resolve the lower tail
+        posterior = joint + weight + weight[:, None]
         assert (
             follows(fit.draws["sd(Intercept|a)"], grid_quantiles(grid, special.logsumexp(posterior, axis=1))) == matches
         )
@@ -212,5 +213,7 @@ def test_mistakes_with_groups_are_named(data):
         be.stan_glmer("y ~ (1 | g) + (x | g)", data)
     with refusal("group terms"):
         be.stan_glmer("y ~ (1 | g)", data, engine="numpy")
+    with refusal("constant within groups"):
+        be.stan_glmer("y ~ x + (1 | site)", data.assign(y=np.sin(data.site)))
     with refusal("only in case"):
         be.posterior_predict(be.stan_glmer("y ~ (1 | g)", data, prior_PD=True), {"g": ["A"]})

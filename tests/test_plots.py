@@ -54,7 +54,7 @@ PLOTS = {
     },
     "ppc_hist": (3, lambda m, **ax: be.pp_check(m["counts"], "ppc_hist", nreps=2, **ax)),
     "ppc_violin": (1, lambda m, **ax: be.pp_check(m["counts"], be.ppc_violin, group="g", **ax)),
-    "binary check": (1, lambda m, **ax: be.pp_check(m["binary"], **ax)),
+    "binary check": (3, lambda m, **ax: be.pp_check(m["binary"], group="g", **ax)),
     "mcmc_areas": (1, lambda m, **ax: be.mcmc_areas(m["counts"], "g", **ax)),
     "mcmc_intervals": (
         1,

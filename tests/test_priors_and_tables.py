@@ -114,3 +114,15 @@ def test_least_squares_reports_a_later_aliased_column_as_nan(data):
 def test_least_squares_is_for_gaussian_fits(logistic):
     with refusal("is binomial"):
         be.least_squares(logistic)
+
+
+def test_update_drops_the_prior_of_a_dropped_term(data):
+    fit = be.stan_glm("y ~ x + g", data, prior={"g[T.b]": be.normal(1, 1), "x": be.normal(7, 1)})
+    assert be.prior_summary(be.update(fit, ". ~ . - g")).location["x"] == 7
+
+
+def test_priors_that_would_be_misread_are_refused(data):
+    with refusal("by position, not by label"):
+        be.normal(data[["z", "x"]].mean())
+    with refusal("too extreme"):
+        be.exponential(1e300)

@@ -77,3 +77,20 @@ def test_a_weekday_model_brings_its_own_dates(rides):
 def test_a_right_hierarchical_model_passes(grouped):
     report = be.evaluate(be.update(grouped, "grouped ~ x + g + (1 | site)"), by="site")
     assert report.problems == ()
+
+
+def test_fitted_rows_never_pass_for_new_data(data):
+    fit = be.stan_glm("y ~ x", data, seed=1)
+    assert be.evaluate(fit, data[::-1].reset_index(drop=True)).evidence.method == "10-fold cross-validation"
+    with refusal("159 of the 159 rows of data are rows that the model was fitted to"):
+        be.evaluate(fit, data[1:])
+
+
+def test_a_rare_level_is_set_aside(data):
+    data.loc[5, "g"] = "rare"
+    report = be.evaluate(
+        be.stan_glm("count ~ x + g + offset(log(exposure))", data, "poisson", seed=1), by=data.promo, order="site"
+    )
+    assert "1 row could not be judged" in str(report)
+    assert "beats a baseline" in str(report)
+    assert report.groups.rows.sum() == 159

@@ -152,3 +152,38 @@ def test_wrong_arguments_are_named(fit):
         be.prediction_summary(fit, by="yeer")
     with refusal("each of the 731 rows"):
         be.prediction_summary(fit, by=pd.Series([1, 2]))
+
+
+def test_labels_are_not_taken_for_numbers():
+    assert be.goodness_of_fit(y=pd.Series([3, 7, 3]).astype("category"), yhat=[3, 7, 3]).MAE[0] == 0
+    with refusal("must hold numbers"):
+        be.goodness_of_fit(y=["a", "b"], yhat=[0, 1])
+    with refusal("yrep must be 0 for the first"):
+        be.prediction_summary(y=["a", "b"], yrep=[[1, 2], [1, 2]])
+
+
+def test_series_pair_by_label(rides):
+    assert be.goodness_of_fit(y=rides.rides[::-1], yhat=rides.rides).MAE[0] == 0
+
+
+def test_models_of_y_and_log_y_meet_in_the_datas_units(data):
+    logged, plain = (be.stan_glm(formula, data, seed=1) for formula in ("log(positive) ~ x", "positive ~ x"))
+    table = be.goodness_of_fit({"log": logged, "plain": plain})
+    assert_allclose(table.loc["log"], be.goodness_of_fit(logged, scale="original").iloc[0])
+
+
+def test_other_exposures_are_new_data(data):
+    fit, busier = (
+        be.stan_glm("count ~ x + offset(log(exposure))", data, "poisson"),
+        data.assign(exposure=3 * data.exposure),
+    )
+    assert be.scores(fit, busier).estimate["r2"] == pytest.approx(be.goodness_of_fit(fit, busier).R2[0])
+
+
+def test_a_cross_validation_is_summarised_as_it_was_run(logistic, data):
+    cv = be.cv_kfold(logistic, k=2, cutoff=0.2)
+    assert be.classification_summary(cv).accuracy_rates.sensitivity[0] == pytest.approx(cv.cv.sensitivity[0], abs=0.01)
+    cv = be.cv_kfold(be.stan_glm("log(positive) ~ x", data), k=2, scale="original")
+    assert_frame_equal(be.scores(cv), be.scores(cv, scale="original"))
+    with refusal("that it was run with"):
+        be.scores(cv, scale="model")

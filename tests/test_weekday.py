@@ -142,6 +142,7 @@ def test_new_dates_are_read_as_the_fitted_ones_were(rides):
         (lambda d: d[d.day_of_week != "Sun"], "date", "no rows for 'Sun'"),
         (lambda d: d.assign(**dict.fromkeys(DAYS, 1)), DAYS, "sum to 1.*rows 0, 1"),
         (lambda d: d.join(pd.get_dummies(d.day_of_week)), sorted(DAYS), "must run through the week"),
+        (lambda d: pd.get_dummies(d, prefix="is"), [f"is_{day}" for day in sorted(DAYS)], "must run through the week"),
         (lambda d: d, DAYS[:5], "seven indicator columns"),
         (lambda d: d, None, "no DatetimeIndex"),
     ],

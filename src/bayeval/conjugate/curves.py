@@ -171,6 +171,9 @@ def _draw(
 def _grid(curves: list[Distribution], upper: float | None) -> Floats:
     """Evenly across all curves and finely across each, so that a narrow one beside a wide one keeps its shape."""
     spans = np.array([curve.scipy.ppf([_TAIL, 1 - _TAIL]) for curve in curves])
+    reach = 5 * np.ptp(spans[-1])
+    if np.ptp(spans[0]) > 4 * reach:  # a vague prior would squeeze the rest into a spike
+        spans[0] = np.clip(spans[0], spans[-1, 0] - reach, spans[-1, 1] + reach)
     support = curves[0].scipy.support()
     low = (
         support[0]

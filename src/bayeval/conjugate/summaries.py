@@ -57,7 +57,7 @@ def sample_mode(x: Any) -> float:
 
 
 def read_sample(given: Any, argument: str) -> Floats:
-    values = read_outcome(np.atleast_1d(given), argument)[0].to_numpy()
+    values = read_outcome(np.atleast_1d(given), argument, labels=False)[0].to_numpy()
     if np.isnan(values).any():
         raise BayevalError(f"{argument} has {np.isnan(values).sum()} missing values. Drop them first.")
     return values

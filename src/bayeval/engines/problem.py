@@ -61,6 +61,7 @@ class Problem:
         columns = np.empty((len(rows), rows.x.shape[1] + 1), order="F")
         np.subtract(rows.x, model.scaling.centres, out=columns[:, :-1])
         columns[:, :-1] /= model.scaling.sds
+        columns[:, list(model.scaling.constant)] = 0.0
         columns[:, -1] = y
         return cls(model, columns, trials, offset, rows.groups, centre)
 

@@ -31,7 +31,11 @@ def require_proper(problem: Problem) -> None:
             f"A flat prior_aux gives no proper posterior here, since {reason}. Use be.exponential(1, autoscale=True)."
         )
     if flat.any():
-        _require_independent(triangular_factor(problem.x[:, flat]), names)
+        # In a fold, a constant column is not 0 once centred, and must not be settled by the intercept's prior alone.
+        checked = flat | (np.arange(len(flat)) < model.design.has_intercept)
+        _require_independent(
+            triangular_factor(problem.x[:, checked]), np.array(model.design.names, dtype=object)[checked]
+        )
         if model.family.discrete:
             _require_overlap(problem, flat, names)
     if not model.family.discrete:

@@ -90,6 +90,8 @@ def _split(model: Any, data: Any, y: str) -> tuple[pd.DataFrame, pd.Series, Used
             f"model must be a classifier with fit and predict, not {type(model).__name__}. "
             "For a Fit use be.classification_summary."
         )
+    if not isinstance(y, str):
+        raise TypeError(f"y must be the name of the column of true classes, not {type(y).__name__}.")
     frame = as_frame(data)
     names = list(getattr(model, "feature_names_in_", [name for name in frame.columns if name != y]))
     if y in names:

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from bayeval.evaluation.cross_validation import CrossValidation
-from bayeval.evaluation.leave_one_out import Loo, loo
+from bayeval.evaluation.leave_one_out import Loo, loo, require_finite_jacobian
 from bayeval.evaluation.scored import standard_error_of_sum
-from bayeval.model.frames import describe_rows
 from bayeval.predict.blocks import Observed
 from bayeval.predict.resolve import AnyModel
 from bayeval.support.arrays import Floats
@@ -70,13 +69,7 @@ def _in_data_units(name: str, result: Result) -> Floats:
         )
     jacobian = _observed(result).log_jacobian
     values = columns["elpd"] + (0.0 if jacobian is None else jacobian)
-    if (values == np.inf).any():
-        raise BayevalError(
-            f"The Jacobian of the transformed outcome of {shown(name)} is infinite in "
-            f"{describe_rows(index, values == np.inf)}, "
-            "as for sqrt at 0, so it has no density in the data's units. Compare crps with scale='original', "
-            "or use log1p."
-        )
+    require_finite_jacobian(values, index, shown(name))
     return values
 
 
@@ -88,7 +81,8 @@ def _require_comparable(first: Result, second: Result, both: str) -> None:
             "missing values in a predictor of only one are the usual cause."
         )
     y, other_y = (observed.y if observed.original is None else observed.original for observed in (one, other))
-    if not np.isnan(y + other_y).all():
+    success_differs = one.binary and other.binary and one.label == other.label and (y == 1 - other_y).all()
+    if not (np.isnan(y + other_y).all() or success_differs):
         tolerance = 1e-6 * np.nanstd(y) + 1e-13 * np.abs(
             y
         )  # a model from elsewhere may have kept y in single precision

@@ -23,7 +23,7 @@ from bayeval.predict.blocks import Observed
 from bayeval.predict.from_arrays import read_outcome
 from bayeval.predict.from_fit import observed_outcome, requested_transform
 from bayeval.support.arguments import flag, optional_seed, probability
-from bayeval.support.arrays import Floats, Ints
+from bayeval.support.arrays import Bools, Floats, Ints
 from bayeval.support.display import Printable, Section, to_precision
 from bayeval.support.errors import BayevalError, shown
 
@@ -36,6 +36,7 @@ class CrossValidation(HeldOut, Printable):
 
     plan: Plan
     fold_summaries: tuple[dict[str, float], ...]
+    on_prior: Bools  # the tested rows with a level that their fold's training rows lack
 
     @property
     def folds(self) -> pd.DataFrame:
@@ -180,6 +181,7 @@ class _Subject:
     worker: FoldWorker
     used: UsedRows
     intervals: Intervals
+    scale: str = "model"
     model: Model | None = None
 
     @classmethod
@@ -198,7 +200,11 @@ class _Subject:
             # Not the fit's own entropy: an unseeded fit would then give other results each time that it is made.
             seeds = (optional_seed(seed) or 0, model.sampling.seed or 0)
             return cls(
-                Refitter(specification, refit_sampling(model), intervals, scale, seeds), used, intervals, specification
+                Refitter(specification, refit_sampling(model), intervals, scale, seeds),
+                used,
+                intervals,
+                scale,
+                specification,
             )
         if not callable(model):
             raise TypeError(
@@ -216,8 +222,8 @@ class _Subject:
 
 
 def _refuse_group_as_predictor(model: Model, group: Any, plan: Plan) -> None:
-    names = [group] if isinstance(group, str) else [getattr(group, "name", None)]
-    predictors = [name for name in names if name in model.design.predictor_columns]
+    names = group if isinstance(group, list) and len(group) == 1 else [getattr(group, "name", group)]
+    predictors = [name for name in names if isinstance(name, str) and name in model.design.predictor_columns]
     for name, labels in model.rows.factors.items():
         assert plan.clusters is not None
         pairs = np.unique(labels.codes * (plan.clusters.max() + 1) + plan.clusters)
@@ -246,7 +252,9 @@ def _run(subject: _Subject, plan: Plan, n_jobs: int | None, cutoff: float, stabl
         for result in results
     )
     scored = ScoredRows(columns, observed, subject.used.only(tested), subject.intervals, plan.clusters)
-    return CrossValidation(scored, subject.model.design if subject.model else None, plan, summaries)
+    design = subject.model.design if subject.model else None
+    on_prior = np.concatenate([result.on_prior for result in results])[data_order]
+    return CrossValidation(scored, design, subject.scale, cutoff, stable, plan, summaries, on_prior)
 
 
 def _joined(parts: list[Observed], order: Ints) -> Observed:

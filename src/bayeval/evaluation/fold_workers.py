@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -19,17 +20,18 @@ from bayeval.model.specification import Model
 from bayeval.predict.blocks import Observed
 from bayeval.predict.from_arrays import ArrayPredictions, read_draws
 from bayeval.predict.from_fit import FitPredictions
-from bayeval.support.arrays import Ints, random_stream
+from bayeval.support.arrays import Bools, Ints, random_stream
 from bayeval.support.errors import BayevalError, listing, shown, warn
-from bayeval.support.workers import Crew, map_in_threads, progress
+from bayeval.support.workers import Crew, map_in_threads, progress, single_threaded_blas
 
 
 @dataclass(frozen=True)
 class FoldResult:
     columns: Columns
     observed: Observed
+    on_prior: Bools  # the rows with a level that no training row has
     health: Health | None = None
-    untrained: list[str] = field(default_factory=list)  # levels that only the test rows have
+    untrained: list[str] = field(default_factory=list)  # those levels
 
 
 class FoldWorker(Protocol):
@@ -48,11 +50,11 @@ class Refitter:
 
     def __call__(self, number: int, train: Ints, test: Ints) -> FoldResult:
         model, rows = self.model.on_rows(train), self.model.rows.take(test)
+        unseen = {name: ~np.isin(labels.codes, model.rows.factors[name].codes) for name, labels in rows.factors.items()}
         untrained = [
-            f"{shown(level)} of {name}"
-            for name, labels in rows.factors.items()
-            for level in labels.levels_of(~np.isin(labels.codes, model.rows.factors[name].codes))
+            f"{shown(level)} of {name}" for name in unseen for level in rows.factors[name].levels_of(unseen[name])
         ]
+        on_prior = np.any([np.zeros(len(rows), dtype=bool), *unseen.values()], axis=0)
         rng = random_stream(*self.seeds, number)
         try:
             posterior = sample(model, self.sampling, rng)
@@ -64,7 +66,7 @@ class Refitter:
             raise
         source = FitPredictions(model.design, posterior, rows, int(rng.integers(2**63)), scale=self.scale)
         return FoldResult(
-            row_statistics(source, self.intervals, scores=True), source.observed, posterior.health, untrained
+            row_statistics(source, self.intervals, scores=True), source.observed, on_prior, posterior.health, untrained
         )
 
 
@@ -80,7 +82,9 @@ class FunctionCaller:
         yrep = self.function(self.frame.iloc[train].copy(), self.frame.iloc[test].copy())
         source = ArrayPredictions(self.y.iloc[test], self.classes, read_draws(yrep, "yrep", len(test)), None)
         source.seed = number
-        return FoldResult(row_statistics(source, self.intervals, scores=True), source.observed)
+        return FoldResult(
+            row_statistics(source, self.intervals, scores=True), source.observed, np.zeros(len(test), dtype=bool)
+        )
 
 
 @dataclass(frozen=True)
@@ -101,7 +105,11 @@ def run_folds(worker: FoldWorker, plan: Plan, n_jobs: int | None) -> list[FoldRe
         raise BayevalError(f"n_jobs must be a number of workers, or -1 for one a core, not {shown(n_jobs)}.")
     work, numbers, refits = _NamedFailures(worker, plan), range(1, plan.count + 1), isinstance(worker, Refitter)
     results = []
-    with Crew() as crew, progress("Folds", plan.count) as fold_done:
+    with (
+        single_threaded_blas() if refits else nullcontext(),
+        Crew() as crew,
+        progress("Folds", plan.count) as fold_done,
+    ):
         if n_jobs is not None or _joblib_is_configured():
             import joblib
 

@@ -17,7 +17,7 @@ from bayeval.fitting.fit import Fit, refit_sampling
 from bayeval.model.frames import describe_rows
 from bayeval.predict.blocks import Block, Observed
 from bayeval.predict.resolve import AnyModel, resolve
-from bayeval.support.arrays import Bools, log_mean_exp
+from bayeval.support.arrays import Bools, Floats, log_mean_exp
 from bayeval.support.display import Printable, Section, to_precision
 from bayeval.support.errors import BayevalError, counted, shown, warn
 from bayeval.support.importance import smooth_weights
@@ -106,6 +106,7 @@ def loo(
     resolved = resolve(model, y=y, log_lik=log_lik, scale=scale, scoring=False)
     source = resolved.predictions
     columns = concatenate(list(source.map_blocks(_smooth)))
+    require_finite_jacobian(columns["in_sample"], resolved.used.index, "this model")
     threshold = min(1 - 1 / math.log10(source.n_draws), 0.7)
     result = Loo(columns, source.observed, resolved.used.index, threshold, np.zeros(len(source), dtype=bool))
     failed = result.unreliable
@@ -123,6 +124,15 @@ def loo(
     return result
 
 
+def require_finite_jacobian(log_densities: Floats, index: pd.Index, model: str) -> None:
+    if (infinite := log_densities == np.inf).any():
+        raise BayevalError(
+            f"The Jacobian of the transformed outcome of {model} is infinite in "
+            f"{describe_rows(index, infinite)}, as for "
+            "sqrt at 0, so it has no density in the data's units. Compare crps with scale='original', or use log1p."
+        )
+
+
 def _high_k_sentence(result: Loo) -> str:
     failed = result.unreliable
     return (
@@ -137,7 +147,8 @@ def _smooth(block: Block) -> Columns:
     if log_lik.shape[1] < FEWEST_DRAWS:
         raise BayevalError(f"loo needs at least {FEWEST_DRAWS} draws, and there are {log_lik.shape[1]}. Draw more.")
     log_weights, pareto_k = smooth_weights(-log_lik)
-    elpd = log_mean_exp(log_weights + log_lik) - log_mean_exp(log_weights)
+    with np.errstate(invalid="ignore"):
+        elpd = log_mean_exp(log_weights + log_lik) - log_mean_exp(log_weights)
     return {"elpd": elpd, "pareto_k": pareto_k, "in_sample": log_mean_exp(log_lik)}
 
 

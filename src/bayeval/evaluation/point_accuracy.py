@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,10 +13,11 @@ from bayeval.evaluation.row_statistics import predictive_means
 from bayeval.evaluation.scored import HeldOut, score_rows
 from bayeval.fitting.fit import Fit
 from bayeval.fitting.maximum_likelihood import LeastSquares
-from bayeval.model.design import complete_rows, select_rows
+from bayeval.model.design import Design, complete_rows, select_rows
 from bayeval.model.row_values import UsedRows
 from bayeval.predict.from_arrays import read_outcome
 from bayeval.predict.from_fit import observed_outcome, requested_transform
+from bayeval.predict.matrices import GroupChoice
 from bayeval.predict.resolve import AnyModel, resolve, rows_of
 from bayeval.support.arrays import Floats
 from bayeval.support.errors import BayevalError
@@ -33,14 +34,14 @@ class PointPredictions:
 
 
 def point_predictions(
-    model: PointModel | None, data: Any = None, scale: str = "model", **arrays: Any
+    model: PointModel | None, data: Any = None, scale: str | None = None, **arrays: Any
 ) -> PointPredictions:
     if isinstance(model, HeldOut):
         scored = score_rows(model, data, scale=scale)
         return PointPredictions(scored.observed.y, scored.columns["mean"], scored.observed.label, scored.used)
     if isinstance(model, LeastSquares):
         outcome = model.fit.model.design.outcome
-        (rows, used), undo = rows_of(model.fit, data), requested_transform(outcome, scale)
+        (rows, used), undo = rows_of(model.fit, data), requested_transform(outcome, scale or "model")
         observed, mean = observed_outcome(outcome, rows.y, undo), model.predict(rows)
         return PointPredictions(
             observed.y, undo.mean(mean, np.array(model.sigma)) if undo else mean, observed.label, used
@@ -50,6 +51,19 @@ def point_predictions(
     return PointPredictions(source.observed.y, predictive_means(source), source.observed.label, resolved.used)
 
 
+def _design_of(model: object) -> Design | None:
+    fit = model.fit if isinstance(model, LeastSquares) else model
+    return fit.model.design if isinstance(fit, Fit) else model.design if isinstance(model, HeldOut) else None
+
+
+def on_one_scale(models: Sequence[Any], scale: str | None) -> list[tuple[Any, str | None]]:
+    """Each model with the scale to ask it for. Those of `log(y)` and of `y` can only meet in the data's units."""
+    transforms = [design.outcome.transform if (design := _design_of(model)) else None for model in models]
+    if scale is None and len(set(transforms)) > 1:
+        return [(model, "original" if transform else None) for model, transform in zip(models, transforms, strict=True)]
+    return [(model, scale) for model in models]
+
+
 def goodness_of_fit(
     model: PointModel | Mapping[str, PointModel] | None = None,
     data: Any = None,
@@ -57,7 +71,8 @@ def goodness_of_fit(
     y: Any = None,
     yhat: Any = None,
     yrep: Any = None,
-    scale: str = "model",
+    scale: str | None = None,
+    re_form: GroupChoice = None,
 ) -> pd.DataFrame:
     """Seven measures of the predictive mean, a row a model: `MAE`, `MASE`, `MAPE`, `RMSE`, `NRMSE`, `CVRMSE`, `R2`.
 
@@ -71,33 +86,41 @@ def goodness_of_fit(
         y: With `yhat` or `yrep`, in place of `model`: the observed outcome.
         yhat: One prediction a row.
         yrep: `(draws, rows)` simulations, whose mean is scored.
-        scale: `"original"` scores a transformed outcome in the data's units.
+        scale: `"original"` scores a transformed outcome in the data's units, and `"model"` as it is modelled. The
+            default is `"model"`, unless the models in a dict transform it differently.
+        re_form: As in `posterior_predict`.
     """
     if isinstance(model, Mapping):
         if not model:
             raise BayevalError("goodness_of_fit was given an empty dict. Give it one model or more.")
-        tables = [goodness_of_fit(one, data, y=y, yhat=yhat, yrep=yrep, scale=scale) for one in model.values()]
+        tables = [
+            goodness_of_fit(one, data, y=y, yhat=yhat, yrep=yrep, scale=own, re_form=re_form)
+            for one, own in on_one_scale(list(model.values()), scale)
+        ]
         return pd.concat(tables).set_axis(pd.Index(model, name="model"))
     if yhat is not None:
         if model is not None or y is None or yrep is not None:
             raise TypeError("Give either a model, or y= with yhat=.")
         return pd.DataFrame([_measures(*_paired(y, yhat))])
-    points = point_predictions(model, data, scale, y=y, yrep=yrep)
-    fit = model.fit if isinstance(model, LeastSquares) else model
-    design = fit.model.design if isinstance(fit, Fit) else model.design if isinstance(model, HeldOut) else None
+    points = point_predictions(model, data, scale, y=y, yrep=yrep, re_form=re_form)
+    design = _design_of(model)
     dates = design.time_order(select_rows(points.used.frame, points.used.kept)) if design else None
     order = slice(None) if dates is None else np.argsort(dates.to_numpy(), kind="stable")
     return pd.DataFrame([_measures(points.y[order], points.mean[order])])
 
 
 def _paired(y: Any, yhat: Any) -> tuple[Floats, Floats]:
-    observed, predicted = read_outcome(y)[0], read_outcome(yhat, "yhat")[0]
+    observed, predicted = read_outcome(y, labels=False)[0], read_outcome(yhat, "yhat", labels=False)[0]
     if len(observed) != len(predicted):
         raise BayevalError(
             f"y has shape {observed.shape} and yhat has shape {predicted.shape}. "
             "Give one prediction for each value of y."
         )
-    pairs = pd.DataFrame({"y": observed.to_numpy(), "yhat": predicted.to_numpy()}, observed.index)
+    pairs = observed.to_frame("y")
+    both_labelled = isinstance(y, pd.Series) and isinstance(yhat, pd.Series)
+    pairs["yhat"] = (
+        UsedRows.all_of(pairs).values(predicted, "yhat", complete=False) if both_labelled else predicted
+    ).to_numpy()
     y, yhat = pairs[complete_rows(pairs, ["y", "yhat"])].to_numpy().T
     return y, yhat
 

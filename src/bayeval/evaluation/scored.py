@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from bayeval.model.row_values import UsedRows
 from bayeval.predict.blocks import Observed
 from bayeval.predict.from_fit import FitPredictions
 from bayeval.predict.resolve import resolve
-from bayeval.support.arrays import Floats, Ints
+from bayeval.support.arrays import Bools, Floats, Ints
 from bayeval.support.errors import BayevalError
 
 
@@ -30,6 +30,11 @@ class ScoredRows:
 
     def table(self) -> pd.DataFrame:
         return pd.DataFrame(self.columns, self.used.index, copy=True)
+
+    def only(self, chosen: Bools) -> ScoredRows:
+        columns = {name: column[chosen] for name, column in self.columns.items()}
+        observed = replace(self.observed, y=columns["y"], original=None, log_jacobian=None)
+        return ScoredRows(columns, observed, self.used.only(chosen), self.intervals)
 
     def split(self, by: Any) -> tuple[pd.Index, Iterator[tuple[Ints, Columns]]]:
         """The groups of `by`, and each one's row positions and columns. Without `by` there is one group."""
@@ -51,6 +56,9 @@ class HeldOut:
 
     scored: ScoredRows
     design: Design | None
+    scale: str
+    cutoff: float
+    stable: bool
 
 
 def score_rows(
@@ -60,10 +68,11 @@ def score_rows(
     if isinstance(model, HeldOut):
         scored = model.scored
         changed = {name for name, value in arguments.items() if name != "scoring" and value is not None}
-        changed -= {"scale"} if arguments.get("scale") == "model" else set()
+        changed -= {"scale"} if arguments.get("scale") == model.scale else set()
         if data is not None or changed or intervals not in (None, Intervals(), scored.intervals):
             raise BayevalError(
-                "A cross-validation is summarised as it was run. Give data, scale and the probabilities to it instead."
+                "A cross-validation is summarised on the rows, scale and intervals that it was run with. "
+                "Give other data, scale or probabilities to cv_kfold or cv_rolling."
             )
         return scored
     intervals = intervals or Intervals()

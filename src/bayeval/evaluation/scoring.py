@@ -28,7 +28,7 @@ def scores(
     y: Any = None,
     yrep: Any = None,
     log_lik: Any = None,
-    scale: str = "model",
+    scale: str | None = None,
     re_form: GroupChoice = None,
 ) -> pd.DataFrame:
     """A row a score, with its `estimate`, its `se` and, for coverage, what the model itself `expected`.
@@ -65,8 +65,8 @@ def _score_group(scored: ScoredRows, positions: Ints, rows: Columns) -> dict[str
         return centre, standard_error_of_sum(values - centre, clusters) / len(values) if np.isfinite(centre) else np.nan
 
     found = {"crps": average(rows["crps"])}
-    if "elpd" in rows:
-        found["log_score"] = average(rows["elpd"])
+    if "elpd" in rows:  # an infinite Jacobian leaves no density to score
+        found["log_score"] = average(np.where(rows["elpd"] == np.inf, np.nan, rows["elpd"]))
     found["bias"] = average(mean - y)
     names = scored.intervals.by_name
     found |= {f"width_{name}": average(rows[f"upper_{name}"] - rows[f"lower_{name}"]) for name in names}

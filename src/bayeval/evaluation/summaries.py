@@ -27,7 +27,7 @@ def prediction_table(
     prob_outer: float = 0.95,
     y: Any = None,
     yrep: Any = None,
-    scale: str = "model",
+    scale: str | None = None,
     re_form: GroupChoice = None,
 ) -> pd.DataFrame:
     """Each row's predictive distribution, on the data's index, without ever holding all the draws.
@@ -52,11 +52,11 @@ def prediction_summary(
     *,
     prob_inner: float = 0.5,
     prob_outer: float = 0.95,
-    stable: bool = True,
+    stable: bool | None = None,
     by: Any = None,
     y: Any = None,
     yrep: Any = None,
-    scale: str = "model",
+    scale: str | None = None,
     re_form: GroupChoice = None,
 ) -> pd.DataFrame:
     """How far outcomes fall from their predictions: `mae`, `mae_scaled`, `within_50` and `within_95`.
@@ -65,11 +65,13 @@ def prediction_summary(
     row's MAD (over its sd, where the MAD is 0). The last two are the shares of rows inside the predictive intervals.
 
     Args:
-        model: A fit, a model from elsewhere, or a cross-validation for its out-of-fold rows.
+        model: A fit, a model from elsewhere, or a cross-validation for its out-of-fold rows. That keeps its own
+            intervals and scale, and by default its `stable`.
         data: The rows to score; the model's own by default.
         prob_inner: The probability of the inner interval, which names its column.
         prob_outer: Likewise for the outer one.
-        stable: The book's definition. `False` uses the predictive mean and sd, as today's R package does by default.
+        stable: `True`, the default, is the book's definition. `False` uses the predictive mean and sd, as today's R
+            package does.
         by: A column, a list of columns or a label a row: gives one row a group.
         y: With `yrep`, in place of `model`: the observed outcome.
         yrep: `(draws, rows)` simulations of it, from any model.
@@ -79,9 +81,8 @@ def prediction_summary(
     intervals = Intervals.checked(prob_inner, prob_outer)
     scored = score_rows(model, data, intervals, y=y, yrep=yrep, scale=scale, re_form=re_form)
     labels, groups = scored.split(by)
-    return pd.DataFrame(
-        [summarise_predictions(rows, scored.intervals, flag("stable", stable)) for _, rows in groups], labels
-    )
+    stable = (model.stable if isinstance(model, HeldOut) else True) if stable is None else flag("stable", stable)
+    return pd.DataFrame([summarise_predictions(rows, scored.intervals, stable) for _, rows in groups], labels)
 
 
 def summarise_predictions(rows: Columns, intervals: Intervals, stable: bool) -> dict[str, float]:
@@ -109,7 +110,7 @@ class Classification(Printable):
 def classification_summary(
     model: AnyModel | HeldOut | None = None,
     data: Any = None,
-    cutoff: float = 0.5,
+    cutoff: float | None = None,
     *,
     by: Any = None,
     y: Any = None,
@@ -118,10 +119,13 @@ def classification_summary(
 ) -> Classification:
     """Class each row as a success where its predictive probability is at least `cutoff`, and count the hits.
 
+    The cutoff is 0.5 by default, or the one that a cross-validation was run with.
+
     The rates are `sensitivity`, `specificity` and `overall_accuracy`; one with no cases is NaN. With `by`, both tables
     gain the group in their index. The other arguments are those of `prediction_summary`.
     """
-    cutoff = probability("cutoff", cutoff, ends=True)
+    usual = model.cutoff if isinstance(model, HeldOut) else 0.5
+    cutoff = usual if cutoff is None else probability("cutoff", cutoff, ends=True)
     scored = score_rows(model, data, y=y, yrep=yrep, re_form=re_form)
     require_binary(scored.observed)
     labels, groups = scored.split(by)

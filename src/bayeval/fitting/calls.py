@@ -12,6 +12,7 @@ from bayeval.fitting.fit import Fit, require_fit
 from bayeval.fitting.recipes import Recipe, Regression, Weekday
 from bayeval.model.formula import updated_formula
 from bayeval.model.frames import as_frame
+from bayeval.model.outcome import Outcome
 from bayeval.model.priors import DEFAULT, CoefficientPrior, CovariancePrior, OnePrior, decov
 from bayeval.model.row_values import UsedRows
 from bayeval.model.syntax import names_in, parse_sides
@@ -143,10 +144,14 @@ def update(fit: Fit, formula: str | None = None, **changes: Any) -> Fit:
         )
     if "day" in changes:
         changes["day"] = day_source(changes["day"])
+    source, before = _private_copy(changes["data"]) if "data" in changes else fit.used, fit.recipe
+    if isinstance(before, Regression) and "formula" in changes:
+        before = before.without_priors_of_dropped_terms(fit.model.design, changes["formula"], source.frame)
     return _fit(
-        replace(fit.recipe, **{name: changes[name] for name in recipe if name in changes}),
+        replace(before, **{name: changes[name] for name in recipe if name in changes}),
         Sampling.checked(**{name: changes.get(name, value) for name, value in sampling.items()}),
-        _private_copy(changes["data"]) if "data" in changes else fit.used,
+        source,
+        outcome=fit.model.design.outcome,
     )
 
 
@@ -154,8 +159,15 @@ def _private_copy(data: Any) -> UsedRows:
     return UsedRows.all_of(as_frame(data).copy())
 
 
-def _fit(recipe: Recipe, sampling: Sampling, source: UsedRows, group_terms: bool | None = None) -> Fit:
-    model, kept = recipe.build(source.frame)
+def _fit(
+    recipe: Recipe,
+    sampling: Sampling,
+    source: UsedRows,
+    *,
+    group_terms: bool | None = None,
+    outcome: Outcome | None = None,
+) -> Fit:
+    model, kept = recipe.build(source.frame, outcome)
     if group_terms is not None and group_terms != bool(model.design.groupings):
         raise BayevalError(
             "The formula has no group term such as (1 | g). Add one, or use be.stan_glm."

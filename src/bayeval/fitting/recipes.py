@@ -11,9 +11,10 @@ import pandas as pd
 from bayeval.model import syntax
 from bayeval.model.design import Design, Rows, complete_rows, select_rows
 from bayeval.model.families import family_named
+from bayeval.model.formula import term_label
 from bayeval.model.formula_design import FormulaDesign, read_formula
 from bayeval.model.outcome import Outcome
-from bayeval.model.prior_table import StatedPriors, state_priors
+from bayeval.model.prior_table import StatedPriors, state_priors, term_spelling
 from bayeval.model.priors import DEFAULT, CoefficientPrior, CovariancePrior, OnePrior, decov, flat, normal
 from bayeval.model.specification import Model, Scaling
 from bayeval.model.weekday_design import DaySource, WeekdayDesign, source_columns
@@ -37,7 +38,10 @@ class Regression:
         formula, used = read_formula(self.formula, frame)
         kept = complete_rows(frame, used)
         complete = select_rows(frame[used], kept)
-        outcome = outcome or Outcome.learn(formula.outcome, family, complete)
+        if outcome and outcome.node == formula.outcome and outcome.family.name == family.name:
+            outcome = outcome.relearn(complete)
+        else:
+            outcome = Outcome.learn(formula.outcome, family, complete)
         model = self.model_of(*FormulaDesign.learn(formula, outcome, complete))
         model.require_distinct_names()
         return model, kept
@@ -45,6 +49,18 @@ class Regression:
     def model_of(self, design: Design, rows: Rows) -> Model:
         priors = state_priors(design, self.prior, self.prior_intercept, self.prior_aux, self.prior_covariance)
         return Model(design, rows, Scaling.of(design, rows.x), priors, flag("prior_PD", self.prior_PD))
+
+    def without_priors_of_dropped_terms(self, design: Design, formula: str, frame: pd.DataFrame) -> Regression:
+        if not isinstance(self.prior, Mapping):
+            return self
+        remaining = {frozenset(term_label(term).split(":")) for term in read_formula(formula, frame)[0].terms}
+        term_of = dict(zip(design.names, design.terms, strict=True))
+        kept = {
+            key: prior
+            for key, prior in self.prior.items()
+            if frozenset(term_of.get(key, term_spelling(key, design)).split(":")) in remaining
+        }
+        return replace(self, prior=kept)
 
     def settled(self, model: Model) -> Regression:
         """As a fit keeps it: nothing in it can change, and the formula names exactly the columns that it uses."""

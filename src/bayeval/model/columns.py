@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -46,10 +47,10 @@ class Labels:
 
 
 def level_text(value: object) -> str:
-    """7.0 is level "7", since one missing value turns a column of integers into floats."""
+    """One spelling whatever the dtype: 7.0 is "7", since a missing value turns integers into floats."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    return str(value)
+    return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime.datetime) else str(value)
 
 
 def column_kind(column: pd.Series) -> str:
@@ -83,7 +84,7 @@ def as_numbers(column: pd.Series) -> Floats:
     if kind == "date":
         raise _dates_error(column)
     if kind == "text":
-        _refuse_numbers_as_text(column, "")
+        refuse_numbers_as_text(column, "")
     raise BayevalError(
         f"Column {shown(column.name)} must hold numbers here, but holds {'categories' if kind == 'category' else kind} "
         f"such as {listing(column.dropna().unique()[:3])}. Convert it with pandas.to_numeric."
@@ -134,7 +135,7 @@ def as_predictor_labels(column: pd.Series) -> Labels:
     if kind == "date":
         raise _dates_error(column)
     if kind == "text":
-        _refuse_numbers_as_text(column, _levels_advice(column))
+        refuse_numbers_as_text(column, _levels_advice(column))
     labels = as_checked_labels(column)
     if kind == "text" and len(labels.levels) > max(_MOST_UNREPEATED_LEVELS, len(column) / 2):
         raise BayevalError(
@@ -150,13 +151,17 @@ def _factorize(column: pd.Series) -> tuple[Ints, list[Any]]:
         codes, values = pd.factorize(column)
     except TypeError as error:
         raise BayevalError(f"Column {shown(column.name)} holds lists or the like. Give one value a cell.") from error
-    return codes, list(values)
+    return codes, list(values.to_numpy() if values.dtype == np.float32 else values)  # as a float, 0.1 gains digits
 
 
 def _merged(codes: Ints, texts: list[str]) -> Labels:
     """Values that read the same, such as 1 and "1", are one level."""
     position = {text: code for code, text in enumerate(dict.fromkeys(texts))}
     return Labels(np.array([position[text] for text in texts], dtype=np.intp)[codes], tuple(position))
+
+
+def _is_missing_mark(text: str) -> bool:
+    return text.strip() in _MISSING_MARKS or not any(map(str.isalnum, text))
 
 
 def _levels_advice(column: pd.Series) -> str:
@@ -170,12 +175,12 @@ def _dates_error(column: pd.Series) -> BayevalError:
     )
 
 
-def _refuse_numbers_as_text(column: pd.Series, other_way: str) -> None:
+def refuse_numbers_as_text(column: pd.Series, other_way: str) -> None:
     texts = [str(value) for value in _factorize(column)[1][:2000]]
     if 2 * sum(bool(_DATE_TEXT.fullmatch(text.strip())) for text in texts) > len(texts):
         raise _dates_error(column)
-    numeric = [bool(_NUMBER_TEXT.fullmatch(text.strip())) for text in texts]
-    if 2 * sum(numeric) <= len(texts):
+    meaningful = [text.strip() for text in texts if not _is_missing_mark(text)]
+    if 2 * sum(bool(_NUMBER_TEXT.fullmatch(text)) for text in meaningful) <= len(meaningful):
         return
     distinct = column.dropna().drop_duplicates().astype(str)
     culprits = distinct[pd.to_numeric(distinct, errors="coerce").isna()]

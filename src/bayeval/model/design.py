@@ -111,13 +111,13 @@ class Design(ABC):
         return None
 
     def encode(self, frame: pd.DataFrame, argument: str, *, outcome: bool, known_groups: bool = True) -> Rows:
-        """All rows of `frame`. With `outcome`, `y` is filled in for those that have one."""
+        """All rows of `frame`. With `outcome`, `y` and `trials` are filled in for those that have one."""
         needed = [*self.predictor_columns, *(self.group_columns if known_groups else ())]
-        needed += self.outcome.columns if self.outcome.is_paired else []  # they give the number of trials
+        needed += self.outcome.columns if outcome and self.outcome.is_paired else []  # they give the trials
         require_complete(frame, needed, argument)
         rows = self.predictors(frame, argument, known_groups=known_groups)
         present = set(self.outcome.columns) <= set(frame.columns)
-        if not (self.outcome.is_paired or (outcome and present)):
+        if not (outcome and present):
             return rows
         known = ~incomplete_rows(frame, self.outcome.columns, argument)
         y, trials = rows.y.copy(), rows.trials.copy()

@@ -59,7 +59,8 @@ def check_functions(node: Node) -> None:
         if isinstance(part, Call) and part.function not in (*_OPTIONS, "offset", "cbind"):
             raise BayevalError(
                 f"A formula cannot call {shown(part.function)}. Make a column with that value first; to subtract a "
-                f"mean, use center(x). The functions are {', '.join(_OPTIONS)}, factor, offset and cbind."
+                f"mean, use center(x); for a list, [1, 2]. The functions are {', '.join(_OPTIONS)}, factor, "
+                "offset and cbind."
             )
 
 
@@ -166,7 +167,8 @@ class Evaluator:
     def _equals(self, node: Node, text: str) -> Any:
         column = self.series(node)
         labels = columns.as_checked_labels(column)
-        if self.learning and text not in labels.levels:
+        slip = any(level != text and level.casefold() == text.casefold() for level in labels.levels)
+        if (self.learning or slip) and text not in labels.levels:
             raise BayevalError(f"{shown(column.name)} is never {shown(text)}. {suggestion(text, labels.levels)}")
         return labels.positions_in([text]) == 0
 

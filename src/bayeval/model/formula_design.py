@@ -158,15 +158,19 @@ def _group_codes(grouping: Grouping, frame: pd.DataFrame, argument: str, known_g
 
 
 def _respelt(column: pd.Series, fitted: set[str]) -> Labels:
-    """The column's labels in their fitted spelling. A slip of case must not pass for an unseen group."""
+    """The labels in their fitted spelling. A slip of case, or 7 for "007", must not pass for an unseen group."""
+
+    def loosely(level: str) -> str:
+        return level.casefold().removesuffix(".0").lstrip("0")
+
     labels = columns.as_labels(column)
     levels = tuple(level if level in fitted else level.strip() for level in labels.levels)
-    folded = {level.casefold(): level for level in fitted}
-    slips = [level for level in levels if level not in fitted and level.casefold() in folded]
-    if slips and columns.column_kind(column) == "text":
+    alike = {loosely(level): level for level in fitted}
+    slips = [level for level in levels if level not in fitted and loosely(level) in alike]
+    if slips and columns.column_kind(column) != "category":
         raise BayevalError(
-            f"Column {shown(column.name)} contains {shown(slips[0])}, which differs only in case from the fitted group "
-            f"{shown(folded[slips[0].casefold()])}. Respell it, "
-            "or give the column a category dtype if it is a new group."
+            f"Column {shown(column.name)} contains {shown(slips[0])}, which differs only in case or zeros from the "
+            f"fitted group {shown(alike[loosely(slips[0])])}. Respell it, "
+            "or give the column a category dtype if it is new."
         )
     return Labels(labels.codes, levels)

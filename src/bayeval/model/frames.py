@@ -45,6 +45,8 @@ def _from_other_library(data: Any, argument: str) -> pd.DataFrame:
         values = column.to_numpy()
         if isinstance(column.dtype, narwhals.Enum):
             values = pd.Categorical(values, categories=list(column.dtype.categories))
+        elif column.dtype.is_integer() and column.null_count():  # as floats, long identifiers would merge
+            values = pd.array(column.to_list())
         elif column.dtype == narwhals.Categorical:
             values = pd.Categorical(values)
         elif isinstance(column.dtype, narwhals.Datetime) and column.dtype.time_zone:

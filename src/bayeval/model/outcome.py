@@ -11,7 +11,7 @@ import pandas as pd
 
 from bayeval.model import columns, syntax
 from bayeval.model.expressions import STATEFUL, Evaluator, Learnt
-from bayeval.model.families import Family
+from bayeval.model.families import MEAN_CAP, Family
 from bayeval.model.frames import describe_rows
 from bayeval.model.syntax import Call, Name, Node
 from bayeval.support.arrays import Floats
@@ -71,7 +71,21 @@ class Outcome:
             raise BayevalError(f"cbind(successes, failures) needs family='binomial', not {shown(family.name)}.")
         if not outcome.is_binary:
             return outcome
-        return cls(node, family, _binary_labels(Evaluator(frame, Learnt(), learning=True).series(node)))
+        evaluator = Evaluator(frame, Learnt(), learning=True)
+        column = evaluator.series(node)
+        if isinstance(node, Call) and node.function == "C":
+            declared = evaluator.factor(node)
+            assert isinstance(declared, columns.Labels)
+            column = pd.Series(pd.Categorical.from_codes(declared.codes, declared.levels), name=column.name)
+        return cls(node, family, _binary_labels(column))
+
+    def relearn(self, frame: pd.DataFrame) -> Outcome:
+        """For other data, which keeps this meaning of success if it has no other labels."""
+        if self.labels and set(columns.as_checked_labels(Evaluator(frame, Learnt()).series(self.node)).levels) <= set(
+            self.labels
+        ):
+            return self
+        return Outcome.learn(self.node, self.family, frame)
 
     @property
     def label(self) -> str:
@@ -123,10 +137,10 @@ class Outcome:
 
     def _counts(self, evaluator: Evaluator, node: Node) -> Floats:
         values = evaluator.numbers(node)
-        invalid = (values < 0) | (values != np.round(values))
+        invalid = (values < 0) | (values != np.round(values)) | (values > MEAN_CAP)
         if invalid.any():
             raise BayevalError(
-                f"family={shown(self.family.name)} needs counts, whole numbers from 0 up, "
+                f"family={shown(self.family.name)} needs counts, whole numbers from 0 to 1e15, "
                 f"but {shown(syntax.label(node))} "
                 f"is negative or fractional in {describe_rows(evaluator.frame.index, invalid)} "
                 f"({listing(values[invalid][:3])}). Fix those rows; for a rate, "
@@ -153,6 +167,8 @@ def _binary_labels(column: pd.Series) -> tuple[str, ...]:
     kind = columns.column_kind(column)
     if kind == "number":
         return ()
+    if kind == "text" and set(column.astype(str).str.strip().unique()) != {"0", "1"}:
+        columns.refuse_numbers_as_text(column, "If they are two labels, give the column a category dtype.")
     levels = ("False", "True") if kind == "bool" else columns.as_checked_labels(column).levels
     if kind == "category" and len(column.cat.categories) == 2:
         levels = tuple(columns.level_text(level) for level in column.cat.categories)

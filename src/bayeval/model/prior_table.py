@@ -139,7 +139,7 @@ def _coefficient_priors(design: Design, prior: CoefficientPrior) -> list[Prior]:
         return _spread("prior", _given("prior", prior), names)
     chosen = dict.fromkeys(names, _DEFAULT_COEFFICIENT)
     for key in sorted(prior, key=lambda key: key in names):  # a coefficient's own prior outranks its term's
-        spelling = key if key in terms else _term_spelling(key)
+        spelling = term_spelling(key, design)
         matched = [name for name, term in zip(names, terms, strict=True) if key == name or _same_term(spelling, term)]
         if not matched:
             advice = (
@@ -151,9 +151,10 @@ def _coefficient_priors(design: Design, prior: CoefficientPrior) -> list[Prior]:
     return list(chosen.values())
 
 
-def _term_spelling(key: object) -> str:
+def term_spelling(key: str, design: Design) -> str:
+    """A key of `prior=` as the design would spell that term."""
     try:
-        return syntax.label(syntax.parse_expression(str(key)))
+        return key if key in design.terms else syntax.label(syntax.parse_expression(str(key)))
     except BayevalError:
         return str(key)
 

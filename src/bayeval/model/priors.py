@@ -8,12 +8,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bayeval.support.arguments import finite_number, flag, positive_number
 from bayeval.support.errors import BayevalError
 
 Numbers = float | Sequence[float] | np.ndarray[Any, Any]
 Stated = float | tuple[float, ...]
+
+MAGNITUDE = 1e50  # of data and priors: the square of a ratio of two such numbers must not overflow
 
 
 class Default(enum.Enum):
@@ -86,7 +89,11 @@ def cauchy(location: Numbers = 0, scale: Numbers = 2.5, autoscale: bool = False)
 
 def exponential(rate: float = 1, autoscale: bool = False) -> Prior:
     """An exponential prior with mean `1 / rate`, for `prior_aux`."""
-    return Prior("exponential", scale=1 / positive_number("rate", rate), autoscale=flag("autoscale", autoscale))
+    return Prior(
+        "exponential",
+        scale=1 / positive_number("rate", _stated("rate", rate, positive_number)),
+        autoscale=flag("autoscale", autoscale),
+    )
 
 
 def flat() -> Prior:
@@ -116,11 +123,16 @@ def _location_scale(distribution: str, df: Numbers, location: Numbers, scale: Nu
 
 
 def _stated(name: str, value: Any, check: Any) -> Stated:
-    if isinstance(value, Mapping):
-        raise BayevalError(f"{name} cannot be a dict. For priors by name, write prior={{'x': be.normal(0, 1)}}.")
+    if isinstance(value, Mapping) or (isinstance(value, pd.Series) and value.index.inferred_type == "string"):
+        raise BayevalError(
+            f"{name} goes by position, not by label. For priors by name, write prior={{'x': be.normal(0, 1)}}."
+        )
     if np.ndim(value) == 0:
-        return check(name, value.item() if isinstance(value, np.ndarray) else value)
-    return tuple(check(name, item) for item in value)
+        number = check(name, value.item() if isinstance(value, np.ndarray) else value)
+        if abs(number) > MAGNITUDE or (check is positive_number and number < 1 / MAGNITUDE):
+            raise BayevalError(f"{name}={number:g} is too extreme to compute with. For no prior at all use be.flat().")
+        return number
+    return tuple(check(name, _stated(name, item, check)) for item in value)
 
 
 def _number_text(value: Stated) -> str:

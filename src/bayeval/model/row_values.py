@@ -88,7 +88,7 @@ class UsedRows:
             and 0 < len(given) < len(self)
             and all(isinstance(name, str) for name in given)
         )
-        several = several and given[0] in self.frame.columns
+        several = several and (self.is_partial or given[0] in self.frame.columns)
         parts = [_tidied(self.values(part, argument, complete=False)) for part in (given if several else [given])]
         grouped = parts[0].groupby(parts if len(parts) > 1 else parts[0], observed=True, dropna=False)
         return grouped.ngroup().to_numpy(dtype=np.intp), grouped.size().index

@@ -12,11 +12,11 @@ from bayeval.model.design import Design, Rows
 from bayeval.model.families import Family
 from bayeval.model.parameters import Parameters
 from bayeval.model.prior_table import PriorTable, StatedPriors
-from bayeval.model.priors import Prior
+from bayeval.model.priors import MAGNITUDE, Prior
 from bayeval.support.arrays import Floats, Ints
 from bayeval.support.errors import BayevalError, listing, shown
 
-_LARGEST_VALUE = 1e100  # squares of larger ones, summed over rows, overflow
+_LARGEST_OFFSET = 100.0
 
 
 @dataclass(frozen=True)
@@ -25,26 +25,31 @@ class Scaling:
 
     centres: Floats
     sds: Floats
+    constant: tuple[int, ...] = ()  # centred columns that are 0 but for rounding
 
     @classmethod
     def of(cls, design: Design, x: Floats) -> Scaling:
-        centres, sds = np.zeros(x.shape[1]), np.ones(x.shape[1])
+        centres, sds, constant = np.zeros(x.shape[1]), np.ones(x.shape[1]), []
         for position, column in enumerate(x.T):
-            low, high = column.min(), column.max()
-            _require_moderate(design.names[position], low, high)
-            centres[position] = column.mean() if low < high else low
-            if low < high:
+            centres[position] = column.mean()
+            if _varies(design.names[position], column):
                 deviations = column - centres[position]
                 sds[position] = np.sqrt(deviations @ deviations / (len(column) - 1))
+            elif position and design.has_intercept:
+                constant.append(position)
         centres[: 1 if design.has_intercept else None] = 0.0  # without an intercept, centring would change the model
-        return cls(centres, sds)
+        return cls(centres, sds, tuple(constant))
 
 
-def _require_moderate(name: str, low: float, high: float) -> None:
-    if not max(-low, high) < _LARGEST_VALUE or 0 < high - low < 1 / _LARGEST_VALUE:
+def _varies(name: str, values: Floats) -> bool:
+    """By more than rounding. Values that cannot be computed with are refused."""
+    low, high = values.min(), values.max()
+    size = max(-low, high)
+    if not (size == 0 or 1 / MAGNITUDE < size < MAGNITUDE):
         raise BayevalError(
             f"{shown(name)} runs from {low:g} to {high:g}, too large or too small to compute with. Change its units."
         )
+    return bool(high - low > 8 * np.finfo(float).eps * size)
 
 
 @dataclass(frozen=True)
@@ -57,9 +62,13 @@ class Model:
 
     def __post_init__(self) -> None:
         y, label = self.rows.y, self.design.outcome.label
-        low, high = y.min(), y.max()
-        _require_moderate(label, low, high)
-        if not self.family.discrete and low == high:
+        if self.family.discrete and np.abs(self.rows.offset).max() > _LARGEST_OFFSET:
+            raise BayevalError(
+                f"The offset reaches {np.abs(self.rows.offset).max():g}, "
+                f"but it is added on the {self.family.link} scale. "
+                "For an exposure, write offset(log(exposure))."
+            )
+        if not self.family.discrete and not _varies(label, y):
             raise BayevalError(
                 f"The outcome {shown(label)} is constant: it is {y[0]:g} in all {len(y):,} rows used, so there is no "
                 "spread to model. Check the column, or add rows."
@@ -85,7 +94,7 @@ class Model:
         table = PriorTable.of(stated.coefficients)
         autoscaled = np.array([prior.autoscale for prior in stated.coefficients], dtype=bool)
         if stated.intercept_at_mean:
-            table.location[0] = self.rows.y.mean()
+            table.location[0] = np.mean(self.rows.y - self.rows.offset)
         return replace(table, scale=table.scale * np.where(autoscaled, self.outcome_sd / self.scaling.sds, 1.0))
 
     @property

@@ -133,6 +133,8 @@ class _Parser:
                 operator = _SYNONYMS.get(self.peek(), self.peek())
                 self.position += 1
                 rest.append((operator, self.expression(level if operator == "^" else level + 1)))
+            if level == _PRECEDENCE["<"] and len(rest) > 1:
+                raise self.failure("Comparisons do not chain: write (a < x) & (x < b)")
             node = Chain(node, tuple(rest))
         self.depth -= 1
         return node

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -131,8 +132,8 @@ class WeekdayDesign(Design):
         return dates.dt.day_of_week.to_numpy(dtype=np.intp), dates, date_format
 
     def _from_indicators(self, frame: pd.DataFrame, names: tuple[str, ...]) -> Ints:
-        named = [day_number(name) for name in names]
-        if min(named) >= 0 and named != [(self.first_day + step) % 7 for step in range(7)]:
+        named = [max(map(day_number, re.split(r"[\W_\d]+", str(name)))) for name in names]  # as in day_Friday
+        if set(named) == set(range(7)) and named != [(self.first_day + step) % 7 for step in range(7)]:
             raise BayevalError(
                 f"The indicator columns must run through the week from first_day={shown(DAYS[self.first_day])}, "
                 f"but are {listing(names, 7)}. Reorder them, or change first_day."

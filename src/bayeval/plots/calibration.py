@@ -110,7 +110,7 @@ def plot_residuals(
     group: Any = None,
     y: Any = None,
     yrep: Any = None,
-    scale: str = "model",
+    scale: str | None = None,
     ax: Panels = None,
 ) -> Panels:
     """Observed minus predictive mean against `x` (a predictor, a date, any column), or against that mean.

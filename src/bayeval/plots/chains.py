@@ -13,6 +13,7 @@ from bayeval.evaluation.row_statistics import Intervals
 from bayeval.fitting.fit import Fit
 from bayeval.fitting.maximum_likelihood import LeastSquares
 from bayeval.fitting.tables import select_parameters
+from bayeval.model.columns import as_numbers
 from bayeval.plots.canvas import (
     ACCENT,
     DARK,
@@ -139,14 +140,22 @@ def mcmc_intervals(
 
 
 def mcmc_areas(
-    fit: Drawn, pars: Names = None, *, prob: float = 0.5, reference: Reference = None, ax: Axes | None = None
+    fit: Drawn,
+    pars: Names = None,
+    *,
+    prob: float = 0.5,
+    prob_outer: float = 1.0,
+    reference: Reference = None,
+    ax: Axes | None = None,
 ) -> Axes:
-    """Each parameter's density on one axis, with its median and its central `prob` shaded."""
-    tail = (1 - probability("prob", prob)) / 2
+    """Each parameter's density on one axis, with its median and its central `prob` shaded, out to `prob_outer`."""
+    tail, cut = (1 - probability("prob", prob)) / 2, (1 - probability("prob_outer", prob_outer, ends=True)) / 2
     chosen, marks = _chosen(fit, pars, reference)
     axes = _rows_axes(list(chosen), ax, 0.5)
     for place, chains in enumerate(chosen.values()):
         (grid, density), (low, median, high) = density_curve(chains.ravel()), np.quantile(chains, [tail, 0.5, 1 - tail])
+        start, stop = np.quantile(chains, [min(cut, tail), 1 - min(cut, tail)])
+        grid = np.clip(grid, start, stop)
         top = place - 0.85 * density / density.max()
         axes.fill_between(
             grid,
@@ -176,9 +185,12 @@ def _chosen(fit: Drawn, pars: Names, reference: Reference) -> tuple[dict[str, Fl
     sizes = np.unique(chain, return_counts=True)[1]
     order = np.argsort(chain, kind="stable").reshape(len(sizes) if len(set(sizes)) == 1 else 1, -1)
     chosen = {
-        name: table[name].to_numpy(dtype=float)[order]
-        for name in (usual if pars is None else select_parameters(names, pars))
+        name: as_numbers(table[name])[order] for name in (usual if pars is None else select_parameters(names, pars))
     }
+    if not isinstance(reference, LeastSquares | Mapping | pd.Series | pd.DataFrame | None):
+        raise TypeError(
+            f"reference must be be.least_squares(fit) or a dict by parameter, not {type(reference).__name__}."
+        )
     if isinstance(reference, LeastSquares):
         return chosen, reference.table(0.95)["estimate"].dropna().to_dict()
     marks = (

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeval.evaluation.point_accuracy import PointModel, point_predictions
+from bayeval.evaluation.point_accuracy import PointModel, on_one_scale, point_predictions
 from bayeval.fitting.fit import Fit
 from bayeval.fitting.tables import Estimated, weekday_means
 from bayeval.model.design import complete_rows
@@ -38,7 +38,7 @@ from bayeval.support.errors import BayevalError
 
 
 def plot_outcome(
-    model: Any, y: str | None = None, *, bins: int = 30, group: Any = None, scale: str = "model", ax: Panels = None
+    model: Any, y: str | None = None, *, bins: int = 30, group: Any = None, scale: str | None = None, ax: Panels = None
 ) -> Panels:
     """A histogram of the outcome, with its mean and median. Give a model, the values, or a frame and its `y`."""
     if isinstance(model, AnyModel):
@@ -72,7 +72,7 @@ def plot_observed_predicted(
     group: Any = None,
     y: Any = None,
     yrep: Any = None,
-    scale: str = "model",
+    scale: str | None = None,
     ax: Panels = None,
 ) -> Panels:
     """The outcome against its predictive mean. The arguments are those of `goodness_of_fit`."""
@@ -88,7 +88,7 @@ def plot_fitted_pair(
     labels: Sequence[str] = ("first model", "second model"),
     data: Any = None,
     group: Any = None,
-    scale: str = "model",
+    scale: str | None = None,
     ax: Panels = None,
 ) -> Panels:
     """One model's predictive means against another's for the same rows. Give the two, or a dict of the two by name."""
@@ -96,7 +96,7 @@ def plot_fitted_pair(
     names = list(first) if isinstance(first, Mapping) else list(labels)
     if len(models) != 2 or models[1] is None or len(names) != 2:
         raise BayevalError("plot_fitted_pair needs exactly two models: give both, or a dict of the two by name.")
-    one, other = (point_predictions(model, data, scale) for model in models)
+    one, other = (point_predictions(model, data, own) for model, own in on_one_scale(models, scale))
     if not one.used.index.equals(other.used.index):
         raise BayevalError(
             f"The two models cover different rows ({len(one.y):,} and {len(other.y):,}). Pass the same data= for both."

@@ -12,7 +12,7 @@ from bayeval.fitting.fit import Fit, require_fit
 from bayeval.model import columns
 from bayeval.model.design import GroupRows
 from bayeval.model.formula_design import FormulaDesign
-from bayeval.model.syntax import Name, source
+from bayeval.model.syntax import Name, names_in, source
 from bayeval.plots.canvas import DARK, MID, SERIES, Axes, add_legend, one_axes, plain, point_style
 from bayeval.predict.from_fit import FitPredictions
 from bayeval.predict.matrices import fit_predictions
@@ -60,7 +60,10 @@ def plot_fitted_lines(
                 grid, draws, color=colour, alpha=float(np.clip(4 / fitted.n_draws**0.75, 0.05, 0.9)), linewidth=0.9
             )
             axes.plot(along[rows], observed[rows], color=colour if group else DARK, label=plain(label), **style)
-    axes.set(xlabel=plain(x), ylabel=plain(fitted.observed.label))
+    axes.set(
+        xlabel=plain(x),
+        ylabel="share of successes" if fitted.design.outcome.is_paired else plain(fitted.observed.label),
+    )
     add_legend([axes])
     return axes
 
@@ -69,7 +72,9 @@ def _checked_columns(fit: Fit, frame: pd.DataFrame, x: str | None, group: str | 
     design = fit.model.design
     predictors = design.predictor_columns if isinstance(design, FormulaDesign) else []
     numeric = [name for name in predictors if columns.column_kind(frame[name]) == "number"]
-    x = numeric[0] if x is None and len(numeric) == 1 else x
+    offsets = names_in(*design.formula.offsets) if isinstance(design, FormulaDesign) else []
+    obvious = [name for name in numeric if name not in offsets]
+    x = obvious[0] if x is None and len(obvious) == 1 else x
     if x is None or x not in numeric:
         raise BayevalError(f"x must name a numeric predictor ({listing(numeric) or 'there is none'}), not {shown(x)}.")
     others = [name for name in dict.fromkeys([*predictors, *design.group_columns]) if name != x]

@@ -40,18 +40,19 @@ def ppc_intervals(
     prob_outer: float = 0.9,
     group: Any = None,
     data: Any = None,
-    scale: str = "model",
+    scale: str | None = None,
+    re_form: GroupChoice = None,
     ax: Panels = None,
 ) -> Panels:
     """Each row's predictive median and two intervals, with its observed value, against `x` or the row's position.
 
     In place of `y` and `yrep` it takes a model or a cross-validation, which needs no matrix of draws. `x` and `group`
-    may then name columns, and `data` and `scale` are as in `prediction_summary`.
+    may then name columns, and `data`, `scale` and `re_form` are as in `prediction_summary`.
     """
     intervals = Intervals.checked(prob, prob_outer, "prob")
     model, arrays = (y, {}) if yrep is None else (None, {"y": y, "yrep": yrep})
     stored = isinstance(model, HeldOut) and (prob, prob_outer) == (0.5, 0.9)  # then show the intervals that it has
-    scored = score_rows(model, data, None if stored else intervals, scale=scale, **arrays)
+    scored = score_rows(model, data, None if stored else intervals, scale=scale, re_form=re_form, **arrays)
     found = scored.columns
     horizontal = Horizontal(
         pd.Series(np.arange(len(scored.used)), name="row") if x is None else scored.used.values(x, "x")
@@ -92,7 +93,7 @@ def plot_predictive(
     yrep: Any = None,
     prob_inner: float = 0.5,
     prob_outer: float = 0.95,
-    scale: str = "model",
+    scale: str | None = None,
     re_form: GroupChoice = None,
     ax: Axes | None = None,
 ) -> Axes:

@@ -148,13 +148,19 @@ def ppc_hist(y: Any, yrep: Any, *, nreps: int = 8, bins: int = 30, group: Any = 
 
 
 def ppc_stat(
-    y: Any, yrep: Any, stat: str | Callable[[Floats], float] = "mean", *, group: Any = None, ax: Panels = None
+    y: Any,
+    yrep: Any,
+    stat: str | Callable[[Floats], float] = "mean",
+    *,
+    bins: int = 30,
+    group: Any = None,
+    ax: Panels = None,
 ) -> Panels:
     """A statistic of `y` against its distribution over the simulated data sets.
 
     `stat` is a function of one data set, or `"mean"`, `"median"`, `"sd"`, `"var"`, `"min"`, `"max"` or `"prop_zero"`.
     """
-    data = _Replicates.of(y, yrep)
+    data, bins = _Replicates.of(y, yrep), whole_number("bins", bins)
     statistic = stat if callable(stat) else _STATISTICS[one_of("stat", stat, _STATISTICS)]
     name = stat if isinstance(stat, str) else getattr(stat, "__name__", "statistic").replace("<lambda>", "statistic")
 
@@ -171,9 +177,9 @@ def ppc_stat(
             (distinct - distinct[0]) / step, np.round((distinct - distinct[0]) / step), atol=1e-6, rtol=0
         )
         edges = (
-            distinct[0] + step * bin_edges(np.round((simulated - distinct[0]) / step))
+            distinct[0] + step * bin_edges(np.round((simulated - distinct[0]) / step), bins)
             if in_steps
-            else bin_edges(simulated)
+            else bin_edges(simulated, bins)
         )
         draw_histogram(axes, simulated, edges, label="simulated")
         axes.axvline(statistic(data.y[rows]), color=DARK, linewidth=2, label="observed")
@@ -216,9 +222,10 @@ class _Frequencies:
 
     def mark(self, axes: Axes, height: str) -> None:
         axes.set(xlabel=self.data.label + (f" (in bins of {self.width})" if self.width > 1 else ""), ylabel=height)
-        axes.locator_params(axis="x", integer=True)
         if self.data.observed.binary:
             label_ticks(axes, self.data.observed.classes or (0, 1))
+        else:
+            axes.locator_params(axis="x", integer=True)
 
 
 def ppc_bars(y: Any, yrep: Any, *, prob: float = 0.9, group: Any = None, ax: Panels = None) -> Panels:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from bayeval.engines.health import Health, convergence_table
 from bayeval.fitting.fit import Fit, require_fit
+from bayeval.model.columns import as_numbers, column_kind, is_missing
 from bayeval.model.frames import as_frame, get_column
 from bayeval.model.row_values import UsedRows
 from bayeval.predict.from_arrays import ArrayPredictions, read_draws, read_outcome
@@ -59,7 +60,10 @@ class ExternalModel(Printable):
                 "A model fitted elsewhere cannot "
                 "predict new rows: pass the rows that it was fitted on, in their order."
             )
-        return ExternalModel(self.predictions, UsedRows.all_of(frame.copy()), self.draws, self.divergences)
+        predictions = (
+            _matched_to(self.predictions, frame[observed.label]) if observed.label in frame else self.predictions
+        )
+        return ExternalModel(predictions, UsedRows.all_of(frame.copy()), self.draws, self.divergences)
 
     @property
     def y(self) -> pd.Series:
@@ -96,6 +100,28 @@ class ExternalModel(Printable):
             f"A model of {source.observed.label} fitted elsewhere: {self.nobs:,} rows, {source.n_draws:,} draws, "
             f"with {' and '.join(parts)}"
         ]
+
+
+def _matched_to(source: ArrayPredictions, column: pd.Series) -> ArrayPredictions:
+    """Refuse the outcome's column in another order, and take from it the labels that 0 and 1 stand for."""
+    y = source.observed.y
+    if np.isnan(y).any() or is_missing(column).any():
+        return source
+    if source.observed.binary and column_kind(column) != "number" and column.nunique() == len(np.unique(y)) == 2:
+        failures, successes = (column[y == value].unique() for value in (0, 1))
+        if len(failures) == len(successes) == 1:
+            classes = str(failures[0]), str(successes[0])
+            return ArrayPredictions(pd.Series(y, name=column.name), classes, source.yrep, source.log_lik)
+    elif (
+        column_kind(column) != "number"
+        or np.allclose(as_numbers(column), y, atol=0)
+        or not np.allclose(np.sort(as_numbers(column)), np.sort(y), atol=0)
+    ):
+        return source  # the same, or a transformation that cannot be checked
+    raise BayevalError(
+        f"Column {shown(column.name)} of data is in another order than the model's outcome. Pass the rows in the order "
+        "in which they were fitted."
+    )
 
 
 def from_arviz(idata: Any, var_name: str | None = None, *, data: Any = None) -> ExternalModel:

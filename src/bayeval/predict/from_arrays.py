@@ -15,10 +15,10 @@ from bayeval.model.outcome import Outcome
 from bayeval.model.syntax import Name
 from bayeval.predict.blocks import Observed, Predictions
 from bayeval.support.arrays import Bools, Floats
-from bayeval.support.errors import BayevalError
+from bayeval.support.errors import BayevalError, listing
 
 
-def read_outcome(y: Any, argument: str = "y") -> tuple[pd.Series, tuple[str, ...]]:
+def read_outcome(y: Any, argument: str = "y", *, labels: bool = True) -> tuple[pd.Series, tuple[str, ...]]:
     """`y` as numbers, and the two labels that 0 and 1 stand for if it had any. Missing values stay."""
     if np.ndim(y) == 2 and np.shape(y)[1] == 1:
         y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else np.asarray(y)[:, 0]
@@ -27,13 +27,16 @@ def read_outcome(y: Any, argument: str = "y") -> tuple[pd.Series, tuple[str, ...
     column = y if isinstance(y, pd.Series) else pd.Series(np.asarray(y), name=getattr(y, "name", None))
     column = column.rename(column.name if isinstance(column.name, str) and column.name else argument)
     present = ~columns.is_missing(column)
+    given = column[present]
+    if columns.column_kind(given) == "category" and pd.api.types.is_numeric_dtype(given.cat.categories):
+        given = given.astype(float)
     values = np.full(len(column), np.nan)
     classes: tuple[str, ...] = ()
-    if columns.column_kind(column) in ("text", "category") and column[present].nunique() <= 2 and present.any():
-        outcome = Outcome.learn(Name(column.name), BINOMIAL, column[present].to_frame())
-        values[present], classes = outcome.read(column[present].to_frame())[0], outcome.labels
+    if labels and columns.column_kind(given) in ("text", "category") and 0 < given.nunique() <= 2:
+        outcome = Outcome.learn(Name(column.name), BINOMIAL, given.to_frame())
+        values[present], classes = outcome.read(given.to_frame())[0], outcome.labels
     else:
-        values[present] = columns.as_numbers(column[present])
+        values[present] = columns.as_numbers(given)
     if np.isinf(values).any():
         raise BayevalError(
             f"{argument} is infinite in {describe_rows(column.index, np.isinf(values))}. Fix or drop those rows."
@@ -79,6 +82,10 @@ class ArrayPredictions(Predictions["ArrayBlock"]):
         whole = bool((known == np.round(known)).all())
         discrete = False if not whole else None if yrep is None else bool((yrep[:20] == np.round(yrep[:20])).all())
         binary = yrep is not None and bool(np.isin(known, (0, 1)).all() and yrep.min() >= 0 and yrep.max() <= 1)
+        if classes and yrep is not None and not binary:
+            raise BayevalError(
+                f"y has the labels {listing(classes)}, so yrep must be 0 for the first and 1 for the second."
+            )
         self.observed = Observed(values, str(y.name), discrete, binary, classes)
 
     def block(self, rows: slice) -> ArrayBlock:

@@ -40,7 +40,8 @@ def posterior_predict(
             `False` is a typical group, with effects of 0. `"new"` treats every group as unseen.
         scale: `"original"` gives a transformed outcome, such as `log(y)`, in the data's units.
     """
-    source = fit_predictions(fit, newdata, draws, seed, re_form, scale)
+    needs_trials = require_fit(fit).model.design.outcome.is_paired
+    source = fit_predictions(fit, newdata, draws, seed, re_form, scale, outcome=needs_trials)
     return source.matrix(lambda block: block.outcomes(), np.int64 if source.family.discrete else float)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bayeval.fitting.fit import Fit
 from bayeval.model.design import Rows, complete_rows, select_rows
@@ -16,6 +17,7 @@ from bayeval.predict.external import ExternalModel
 from bayeval.predict.from_fit import FitPredictions
 from bayeval.predict.matrices import GroupChoice, fit_predictions, group_choice
 from bayeval.support.arguments import one_of
+from bayeval.support.arrays import Ints
 from bayeval.support.errors import BayevalError
 
 AnyModel = Fit | ExternalModel
@@ -35,11 +37,12 @@ def resolve(
     y: Any = None,
     yrep: Any = None,
     log_lik: Any = None,
-    scale: str = "model",
+    scale: str | None = None,
     re_form: GroupChoice = None,
     scoring: bool = True,
 ) -> Resolved:
     """Incomplete rows are dropped with a warning. Unless `scoring`, those that miss only the outcome stay."""
+    scale = "model" if scale is None else scale
     arrays = any(given is not None for given in (y, yrep, log_lik))
     if arrays == (model is not None):
         raise TypeError("Give either a model, or its draws as y= with yrep= or log_lik=.")
@@ -81,16 +84,27 @@ def rows_of(fit: Fit, data: Any, *, scoring: bool = True, known_groups: bool = T
 
 
 def is_own_data(fit: Fit, rows: Rows) -> bool:
+    """Whether these are the fitted rows, in any order."""
     own = fit.model.rows
-    return rows is own or (np.array_equal(rows.y, own.y) and np.allclose(rows.x, own.x, rtol=1e-12, atol=1e-12))
+    return rows is own or (
+        len(rows) == len(own) and np.array_equal(np.sort(fingerprints(rows)), np.sort(fingerprints(own)))
+    )
+
+
+def fingerprints(rows: Rows) -> Ints:
+    """A number for each row that depends on all that the model sees of it."""
+    groups = (part for group in rows.groups for part in (group.codes, group.z))
+    table = pd.DataFrame(np.column_stack([rows.y, rows.trials, rows.offset, rows.x, *groups]))
+    return pd.util.hash_pandas_object(table, index=False).to_numpy().view(np.intp)
 
 
 def _resolve_fit(fit: Fit, data: Any, scale: str, re_form: GroupChoice, scoring: bool) -> Resolved:
-    if data is None:
-        return Resolved(fit_predictions(fit, seed=fit.entropy, re_form=re_form, scale=scale), fit.used, in_sample=True)
     groups = group_choice(re_form)
+    as_fitted = groups == "known" or not fit.model.design.groupings
+    if data is None:
+        return Resolved(fit_predictions(fit, seed=fit.entropy, re_form=re_form, scale=scale), fit.used, as_fitted)
     rows, used = rows_of(fit, data, scoring=scoring, known_groups=groups == "known")
     source = FitPredictions(
         fit.model.design, fit.posterior, rows, fit.entropy, scale=scale, typical_group=groups == "typical"
     )
-    return Resolved(source, used, is_own_data(fit, rows))
+    return Resolved(source, used, as_fitted and is_own_data(fit, rows))

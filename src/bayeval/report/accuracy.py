@@ -57,9 +57,11 @@ def accuracy_findings(evidence: Evidence, table: pd.DataFrame, cutoff: float) ->
     judged = estimates["out of sample" if evidence.out_of_sample else "in sample"]
     place = f"Out of sample ({evidence.method})" if evidence.out_of_sample else "On the rows that it was fitted to"
     if observed.binary:
+        rates = judged[["sensitivity", "specificity"]].set_axis(["successes", "failures"]).dropna()
+        parts = [f"{rate:.1%} of {kind}" for kind, rate in rates.items()]
         statement = (
             f"{place}, a cutoff of {cutoff:g} classes {judged['overall_accuracy']:.1%} of rows rightly: "
-            f"{judged['sensitivity']:.1%} of successes and {judged['specificity']:.1%} of failures."
+            f"{' and '.join(parts)}."
         )
         yield Finding(
             ACCURATE, "error", "note", statement, "Move the cutoff if one kind of mistake costs more than the other."
@@ -79,7 +81,9 @@ def accuracy_findings(evidence: Evidence, table: pd.DataFrame, cutoff: float) ->
     model, baseline = evidence.judged.columns["crps"], evidence.baseline.columns["crps"]
     gain, se = (baseline - model).sum() / baseline.sum(), standard_error_of_sum(baseline - model) / baseline.sum()
     score = "Brier score" if observed.binary else "CRPS"
-    numbers = f"its error ({score}) is {abs(gain):.1%} {'lower' if gain > 0 else 'higher'} (se {se:.1%})"
+    numbers = f"its error ({score}) is {abs(gain):.1%} {'lower' if gain > 0 else 'higher'}" + (
+        f" (se {se:.1%})" if se > 0 else ""
+    )
     if gain > 2 * se:
         yield Finding(
             ACCURATE,
@@ -89,5 +93,6 @@ def accuracy_findings(evidence: Evidence, table: pd.DataFrame, cutoff: float) ->
             "Compare it with rivals by loo_compare.",
         )
     else:
-        statement = f"The model is not clearly better than a baseline with no predictors: {numbers}."
+        verdict = "worse than" if gain < -2 * se else "not clearly better than"
+        statement = f"The model is {verdict} a baseline with no predictors: {numbers}."
         yield Finding(ACCURATE, "baseline", "note", statement, "Look for better predictors, or use the baseline.")

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bayeval.evaluation.calibration import pit_values
 from bayeval.evaluation.cross_validation import cv_kfold, time_order
@@ -15,10 +17,11 @@ from bayeval.evaluation.scored import HeldOut, ScoredRows, score_rows
 from bayeval.fitting.calls import stan_glm
 from bayeval.fitting.fit import Fit
 from bayeval.model import columns, syntax
+from bayeval.model.design import Rows
 from bayeval.model.formula_design import FormulaDesign
 from bayeval.model.frames import as_frame
 from bayeval.predict.external import ExternalModel
-from bayeval.predict.resolve import AnyModel, is_own_data, rows_of
+from bayeval.predict.resolve import AnyModel, fingerprints, is_own_data, rows_of
 from bayeval.support.arrays import Floats
 from bayeval.support.errors import BayevalError, BayevalWarning
 
@@ -36,8 +39,9 @@ class Evidence:
     pit: Floats
     predictors: dict[str, Floats]  # the numeric ones, and the prediction itself
     factors: dict[str, Any]
-    order: Any
-    refit_warnings: list[str]
+    order: Any = None
+    refit_warnings: Sequence[str] = ()
+    set_aside: int = 0  # rows with a level that their fold never saw, whose predictions only show the prior
 
     @property
     def judged(self) -> ScoredRows:
@@ -56,7 +60,7 @@ class Evidence:
 
     def as_result(self) -> HeldOut:
         """The judged rows in the form that the plots take."""
-        return HeldOut(self.judged, None)
+        return HeldOut(self.judged, None, "model", 0.5, stable=True)
 
 
 def gather(model: object, data: Any, order: Any) -> Evidence:
@@ -78,38 +82,56 @@ def _from_fit(fit: Fit, data: Any) -> Evidence:
     if fit.nobs < _FEWEST_ROWS:
         raise BayevalError(f"evaluate needs at least {_FEWEST_ROWS} rows, and the fit has {fit.nobs}.")
     rows, used = rows_of(fit, data if data is None else as_frame(data).copy())
-    own = is_own_data(fit, rows)
-    if own:
-        fit = replace(fit, used=used)  # `data` may bring columns that a loaded fit lacks
+    own, simplest, aside = is_own_data(fit, rows), _intercept_only(fit), np.zeros(len(rows), dtype=bool)
     with warnings.catch_warnings(record=True) as caught:  # they become findings
         warnings.simplefilter("always", BayevalWarning)
-        simplest = _intercept_only(fit)
-        if own:
-            k = min(10, fit.nobs)
-            held_out, baseline = (cv_kfold(each, k=k).scored for each in (fit, simplest))
-            method = f"{k}-fold cross-validation"
+        warnings.filterwarnings("ignore", "The level")  # those rows are set aside
+        if own:  # `data` may bring them in another order, or with columns that a loaded fit lacks
+            k, given = min(10, fit.nobs), None if data is None else used.copy()
+            cv, baseline = cv_kfold(fit, given, k), cv_kfold(simplest, given, k).scored
+            held_out, method = cv.scored, f"{k}-fold cross-validation"
+            aside = cv.on_prior if (~cv.on_prior).sum() >= _FEWEST_ROWS else aside
         else:
+            _refuse_fitted_rows(fit, rows)
             held_out, baseline = (score_rows(each, used.copy(), scores=True) for each in (fit, simplest))
-            held_out, method = replace(held_out, used=used), "new data"
-    frame, design = used.copy(), fit.model.design
+            method = "new data"
+    held_out, baseline = (replace(scored, used=used).only(~aside) for scored in (held_out, baseline))
+    rows, frame, design = rows.take(np.flatnonzero(~aside)), held_out.used.copy(), fit.model.design
     names = design.predictor_columns if isinstance(design, FormulaDesign) else []
     numeric = {name: columns.as_numbers(frame[name]) for name in names if columns.column_kind(frame[name]) == "number"}
-    if len(names) > 1:
-        numeric[PREDICTION] = held_out.columns["mean"]
-    factors = {name: labels.codes for name, labels in rows.factors.items()}
-    notes = [str(warning.message) for warning in caught if issubclass(warning.category, BayevalWarning)]
+    if len(names) > 1:  # from all rows and without group effects: the held-out prediction is correlated with its error
+        numeric[PREDICTION] = rows.x @ fit.posterior.coefficients.mean(axis=1) + rows.offset
     return Evidence(
-        fit,
-        score_rows(fit, None, scores=True),
-        held_out,
-        baseline,
-        method,
-        held_out.columns["pit"],
-        numeric,
-        factors,
-        None,
-        notes,
+        model=fit,
+        in_sample=score_rows(fit, None, scores=True),
+        out_of_sample=held_out,
+        baseline=baseline,
+        method=method,
+        pit=held_out.columns["pit"],
+        predictors=numeric,
+        factors={name: labels.codes for name, labels in rows.factors.items()},
+        refit_warnings=[str(warning.message) for warning in caught if warning.category is BayevalWarning],
+        set_aside=int(aside.sum()),
     )
+
+
+def _refuse_fitted_rows(fit: Fit, rows: Rows) -> None:
+    own, given = fingerprints(fit.model.rows), fingerprints(rows)
+    if len(np.unique(own)) < 0.99 * len(own):  # rows repeat by chance, so only the index can tell
+        own, given = (
+            keys ^ pd.util.hash_pandas_object(part.index).to_numpy().view(np.intp)
+            for keys, part in ((own, fit.model.rows), (given, rows))
+        )
+        suspicious = max(0.9 * len(rows), 10)
+    else:
+        suspicious = 0.1 * len(rows)
+    seen = int(np.isin(given, own).sum())
+    if seen > suspicious:
+        raise BayevalError(
+            f"{seen:,} of the {len(rows):,} rows of data are rows that the model was fitted to, "
+            "which would flatter it. "
+            "Pass only new rows, or leave data out to cross-validate, with by= for a part of the rows."
+        )
 
 
 def _intercept_only(fit: Fit) -> Fit:
@@ -123,4 +145,4 @@ def _intercept_only(fit: Fit) -> Fit:
 def _from_elsewhere(model: ExternalModel) -> Evidence:
     in_sample = score_rows(model, None, scores=True)
     pit, _, how = pit_values(model)
-    return Evidence(model, in_sample, None, None, how, pit, {PREDICTION: in_sample.columns["mean"]}, {}, None, [])
+    return Evidence(model, in_sample, None, None, how, pit, {PREDICTION: in_sample.columns["mean"]}, {})

@@ -13,6 +13,7 @@ from bayeval.fitting.printout import all_clear
 from bayeval.report.evidence import PREDICTION, Evidence
 from bayeval.report.findings import WRONG, Check, Finding, Test
 from bayeval.support.arrays import Floats, Ints
+from bayeval.support.errors import counted
 
 FEWEST_ROWS = 20
 
@@ -55,6 +56,9 @@ def assumption_checks(evidence: Evidence) -> Iterator[Check]:
 
 
 def untested(evidence: Evidence) -> Iterator[Finding]:
+    if evidence.set_aside:
+        statement = f"{counted(evidence.set_aside, 'row')} could not be judged, since no training row shared a level."
+        yield Finding(WRONG, "rare levels", "note", statement, "Merge rare levels, or make the factor a group term.")
     if len(evidence.pit) < FEWEST_ROWS:
         yield Finding(
             WRONG,
@@ -106,7 +110,7 @@ def _spread(evidence: Evidence) -> Check:
     elif _is_counts(evidence):
         problem, remedy = (
             f"The counts are overdispersed: {numbers}.",
-            "Use family='neg_binomial_2' if this is a Poisson model, or add a missing predictor or group term.",
+            "Add a missing predictor or group term; in place of a Poisson, use family='neg_binomial_2'.",
         )
     else:
         problem, remedy = (
@@ -123,7 +127,7 @@ def _skew(evidence: Evidence) -> Check:
     side = "above" if skew > 0 else "below"
     problem = f"The errors are skewed (skewness {skew:.2f}, against 0): large misses fall mostly {side} the prediction."
     remedy = "Look for a missing predictor" + (
-        "." if _is_counts(evidence) or skew < 0 else "; for a positive outcome, model log(y)."
+        "." if _is_counts(evidence) or skew < 0 else "; if the outcome is positive and untransformed, model log(y)."
     )
     return Check(
         WRONG,
@@ -142,7 +146,7 @@ def _extremes(evidence: Evidence) -> Check:
     )
     by_shape, by_count = stats.kurtosistest(z).pvalue, special.bdtrc(outside - 1, len(z), 0.01)
     if kurtosis > 0 or by_count < by_shape:
-        problem = f"The errors have heavy tails, with too many extremes: {numbers}."
+        problem = f"{'The errors have heavy tails' if kurtosis > 0 else 'There are too many extremes'}: {numbers}."
         remedy = "Check the rows with the largest error_scaled in prediction_table for mistakes or a missing predictor."
     else:
         problem = f"The errors have lighter tails than the model assumes: {numbers}."
@@ -151,10 +155,12 @@ def _extremes(evidence: Evidence) -> Check:
     return Check(WRONG, "extremes", [test], f"Extremes are about as common as the model expects: {numbers}.")
 
 
-def _trend(x: Floats, values: Floats) -> tuple[float, float]:
-    """The p-value of a quadratic in `x`, and the share of the variance of `values` that it explains."""
+def _trend(x: Floats, values: Floats, *, line: bool = True) -> tuple[float, float]:
+    """The p-value of a quadratic in `x`, or of its curve alone, and the share of variance that it explains."""
     standard = (x - x.mean()) / x.std()
     basis = np.vander(standard, 3)
+    if not line:
+        basis = np.column_stack([basis[:, 0] - standard * np.mean(standard**3), basis[:, 2]])
     solution, _, rank, _ = np.linalg.lstsq(basis, values)
     return _f_test(basis @ solution, values, int(rank))
 
@@ -176,7 +182,7 @@ def _varying(evidence: Evidence, least: int) -> dict[str, Floats]:
 
 
 def _curvature(evidence: Evidence) -> Iterator[Check]:
-    trends = {name: _trend(x, evidence.residuals) for name, x in _varying(evidence, 3).items()}
+    trends = {name: _trend(x, evidence.residuals, line=name != PREDICTION) for name, x in _varying(evidence, 3).items()}
     if trends:
         name = min(trends, key=lambda name: trends[name][0])
         p_value, share = trends[name]

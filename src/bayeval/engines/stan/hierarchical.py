@@ -12,11 +12,14 @@ from bayeval.engines.stan.group_mode import GroupMode, Sparse, Term, solve
 from bayeval.engines.stan.program_data import count_data, prior_data
 from bayeval.engines.stan.runner import Job, Output, Tuning, run_job
 from bayeval.support.arrays import Floats
+from bayeval.support.errors import BayevalError, shown
 
 
 def sample_hierarchical(problem: Problem, sampling: Sampling, rng: np.random.Generator) -> Draws:
     mode = GroupMode(problem)
     terms = mode.terms
+    if not problem.family.discrete:
+        _require_noise(problem, mode)
     data = prior_data(problem) | count_data(problem) | vars(problem.model.stated_priors.covariance)
     data |= {
         "T": len(terms),
@@ -51,6 +54,19 @@ def sample_hierarchical(problem: Problem, sampling: Sampling, rng: np.random.Gen
     tuning = Tuning(225, "diag_e", 0.95 if data["pairs"] else 0.85)
     variables = ("beta", "aux", "sds", "correlations", "effects")
     return run_job(Job("hierarchical", data, variables, read, tuning, starts), sampling, rng)
+
+
+def _require_noise(problem: Problem, mode: GroupMode) -> None:
+    """With rows to spare, a perfect fit would send sigma to 0."""
+    if len(problem.y) <= mode.matrix.shape[1]:
+        return
+    products = (mode.matrix.T @ mode.matrix).tocsr()
+    solution = solve(products + sparse.diags_array(1e-10 * products.diagonal() + 1e-30), mode.matrix.T @ problem.y)
+    if np.std(problem.y - mode.matrix @ solution) < 1e-8:
+        raise BayevalError(
+            f"The predictors and groups reproduce the outcome {shown(problem.model.design.outcome.label)} exactly, so "
+            "sigma would be 0. If it is constant within groups, keep one row a group and use be.stan_glm."
+        )
 
 
 def _pairs(term: Term) -> int:
