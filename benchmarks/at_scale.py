@@ -130,7 +130,7 @@ def _rendered(call: Callable[[], object]) -> None:
 
 
 def growth() -> Iterator[Row]:
-    small = {"rows": 2000, "draws": 2000, "groups": 20}
+    small = {"rows": 1000, "draws": 4000, "groups": 20}
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore", category=be.BayevalWarning):
 
         def times(sizes: dict[str, int]) -> dict[str, float]:
