@@ -1,3 +1,4 @@
+import warnings
 from unittest import mock
 
 import joblib
@@ -223,3 +224,13 @@ def test_random_folds_flatter_the_bike_share_model(fit, rides):
     assert rolling.cv.mae[0] > 1.4 * be.cv_kfold(fit).cv.mae[0]
     for same in (rides.set_index("date"), rides.assign(date=rides.date.dt.strftime("%d %b %Y"))):
         assert_frame_equal(be.cv_rolling(fit, same, order="date").folds, rolling.folds)
+
+
+def test_threads_cannot_leave_warnings_silenced(data):
+    def careless(train, test):
+        warnings.simplefilter("ignore")  # as a race between two `catch_warnings` does
+        return training_mean(train, test)
+
+    before = list(warnings.filters)
+    be.cv_kfold(careless, data, y="y")
+    assert warnings.filters == before

@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import bayeval as be
-from bayeval.evaluation.calibration import density_curve, pit_values, uniform_ecdf_band
+from bayeval.evaluation.calibration import pit_values, uniform_ecdf_band
+from bayeval.evaluation.smoothing import density_curve
 
 NASTY = "<script>$a_$"
 

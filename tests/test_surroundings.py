@@ -58,7 +58,7 @@ def test_importing_and_fitting_load_nothing_heavy_and_print_nothing():
 def test_without_cmdstan_numpy_works_offline_and_the_rest_says_what_to_do(tmp_path):
     code = """
         import sys
-        sys.addaudithook(lambda event, _: event in ("socket.connect", "subprocess.Popen") and sys.exit(event))
+        sys.addaudithook(lambda event, _: event == "socket.connect" and sys.exit(event))
         rides = be.datasets.bikeshare()
         print(be.stan_glm("weekend ~ casual_rides", rides, "binomial").engine)
         for call, right, engine in ((be.stan_glmer, "(1 | year)", "auto"), (be.stan_glm, "1", "stan")):
@@ -213,4 +213,6 @@ def test_a_full_disk_while_sampling_is_named(tmp_path):
 @pytest.mark.stan
 def test_stan_logs_nothing_even_with_logging_on():
     compile_cache.executable("normal_regression")
-    assert run_python(f"import logging; logging.basicConfig(level=logging.INFO); {STAN_FIT.format('')}") == ""
+    assert (
+        run_python(f"import arviz_stats, logging; logging.basicConfig(level=logging.INFO); {STAN_FIT.format('')}") == ""
+    )

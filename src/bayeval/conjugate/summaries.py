@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayeval.conjugate import pairs
-from bayeval.evaluation.calibration import density_curve
+from bayeval.evaluation.smoothing import density_curve
 from bayeval.predict.from_arrays import read_outcome
 from bayeval.support.arrays import Floats
 from bayeval.support.errors import BayevalError

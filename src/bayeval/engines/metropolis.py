@@ -47,7 +47,7 @@ class _Batch:
 
     @property
     def is_even(self) -> bool:
-        return self.efficiency() > 0.85 and self.weights().max() < _EVEN_WEIGHT
+        return self.efficiency() > 0.85 and float(self.weights().max()) < _EVEN_WEIGHT
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from bayeval.evaluation.folds import kfold_plan
-from bayeval.model.design import complete_rows, select_rows
 from bayeval.model.frames import as_frame
+from bayeval.model.missing import complete_rows, select_rows
 from bayeval.model.row_values import UsedRows
 from bayeval.support.arguments import optional_seed
 from bayeval.support.display import Printable, Section

@@ -15,8 +15,9 @@ from bayeval.evaluation.row_statistics import Intervals, concatenate
 from bayeval.evaluation.scored import HeldOut, ScoredRows, standard_error_of_sum
 from bayeval.evaluation.summaries import accuracy_rates, confusion_counts, require_binary, summarise_predictions
 from bayeval.fitting.fit import Fit, refit_sampling
-from bayeval.model.design import Design, complete_rows, select_rows
+from bayeval.model.design import Design
 from bayeval.model.frames import as_frame
+from bayeval.model.missing import complete_rows, select_rows
 from bayeval.model.row_values import UsedRows
 from bayeval.model.specification import Model
 from bayeval.predict.blocks import Observed

@@ -20,8 +20,9 @@ from bayeval.model.specification import Model
 from bayeval.predict.blocks import Observed
 from bayeval.predict.from_arrays import ArrayPredictions, read_draws
 from bayeval.predict.from_fit import FitPredictions
-from bayeval.support.arrays import Bools, Ints, random_stream
+from bayeval.support.arrays import Bools, Ints
 from bayeval.support.errors import BayevalError, listing, shown, warn
+from bayeval.support.randomness import random_stream
 from bayeval.support.workers import Crew, map_in_threads, progress, single_threaded_blas
 
 

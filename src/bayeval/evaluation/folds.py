@@ -12,8 +12,9 @@ import pandas as pd
 from bayeval.model.dates import read_order
 from bayeval.model.row_values import UsedRows
 from bayeval.support.arguments import whole_number
-from bayeval.support.arrays import Ints, random_stream
+from bayeval.support.arrays import Ints
 from bayeval.support.errors import BayevalError, counted, shown
+from bayeval.support.randomness import random_stream
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, SupportsFloat
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,8 @@ from bayeval.evaluation.row_statistics import predictive_means
 from bayeval.evaluation.scored import HeldOut, score_rows
 from bayeval.fitting.fit import Fit
 from bayeval.fitting.maximum_likelihood import LeastSquares
-from bayeval.model.design import Design, complete_rows, select_rows
+from bayeval.model.design import Design
+from bayeval.model.missing import complete_rows, select_rows
 from bayeval.model.row_values import UsedRows
 from bayeval.predict.from_arrays import read_outcome
 from bayeval.predict.from_fit import observed_outcome, requested_transform
@@ -126,17 +127,17 @@ def _paired(y: Any, yhat: Any) -> tuple[Floats, Floats]:
 
 
 def _measures(y: Floats, mean: Floats) -> dict[str, float]:
-    def ratio(top: float, bottom: float) -> float:
-        return top / bottom if bottom else np.nan
+    def ratio(top: SupportsFloat, bottom: SupportsFloat) -> float:
+        return float(top) / float(bottom) if bottom else np.nan
 
     errors = np.abs(y - mean)
-    mae, rmse = errors.mean(), np.sqrt(np.mean(errors**2))
+    mae, rmse = float(errors.mean()), float(np.sqrt(np.mean(errors**2)))
     return {
         "MAE": mae,
         "MASE": ratio(mae * (len(y) - 1), np.abs(np.diff(y)).sum()),
         "MAPE": float(np.mean(errors / np.abs(y))) if y.all() else np.nan,
         "RMSE": rmse,
-        "NRMSE": ratio(rmse, float(np.ptp(y))),
+        "NRMSE": ratio(rmse, np.ptp(y)),
         "CVRMSE": ratio(rmse, y.mean()),
         "R2": 1 - ratio(rmse**2, y.var() if np.ptp(y) else 0.0),
     }

@@ -8,12 +8,11 @@ import numpy as np
 
 from bayeval.predict.blocks import Block, Predictions
 from bayeval.support.arguments import probability
-from bayeval.support.arrays import Floats, log_mean_exp, random_stream
+from bayeval.support.arrays import Floats, log_mean_exp
 from bayeval.support.errors import BayevalError
+from bayeval.support.randomness import PIT_TIES, random_stream
 
 Columns = dict[str, Floats]
-
-_PIT_STREAM = 3
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,7 @@ def predictive_means(source: Predictions[Block]) -> Floats:
 
 
 def pit_jitter(source: Predictions[Block]) -> Floats:
-    return random_stream(source.seed, _PIT_STREAM).random(len(source))
+    return random_stream(source.seed, PIT_TIES).random(len(source))
 
 
 def randomised_pit(below: Floats, ties: Floats | int, jitter: Floats, n_draws: int) -> Floats:

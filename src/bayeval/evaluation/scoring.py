@@ -47,7 +47,7 @@ def scores(
 
 def score_table(scored: ScoredRows, by: Any = None) -> pd.DataFrame:
     labels, groups = scored.split(by)
-    found = [_score_group(scored, positions, rows) for positions, rows in groups]
+    found = [score_group(scored, positions, rows) for positions, rows in groups]
     index = pd.Index(found[0], name="score")
     if by is not None:
         outer = labels.repeat(len(index))
@@ -56,7 +56,7 @@ def score_table(scored: ScoredRows, by: Any = None) -> pd.DataFrame:
     return pd.DataFrame([row for group in found for row in group.values()], index, ["estimate", "se", "expected"])
 
 
-def _score_group(scored: ScoredRows, positions: Ints, rows: Columns) -> dict[str, tuple[float, float, float]]:
+def score_group(scored: ScoredRows, positions: Ints, rows: Columns) -> dict[str, tuple[float, float, float]]:
     clusters = None if scored.clusters is None else scored.clusters[positions]
     y, mean = rows["y"], rows["mean"]
 

@@ -17,8 +17,8 @@ from bayeval.model.priors import DEFAULT, CoefficientPrior, CovariancePrior, One
 from bayeval.model.row_values import UsedRows
 from bayeval.model.syntax import names_in, parse_sides
 from bayeval.model.weekday_design import day_source
-from bayeval.support.arrays import fresh_seed, random_stream
 from bayeval.support.errors import BayevalError, shown, suggestion, warn
+from bayeval.support.randomness import fresh_seed, random_stream
 
 _DEFAULT_COVARIANCE = decov()
 

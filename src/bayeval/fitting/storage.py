@@ -20,10 +20,11 @@ from bayeval.engines.settings import Sampling
 from bayeval.fitting.fit import Fit, require_fit
 from bayeval.fitting.recipes import Recipe, Regression, Weekday
 from bayeval.fitting.stored_frame import Arrays, restore_frame, store_frame
-from bayeval.model.design import Design, select_rows
+from bayeval.model.design import Design
 from bayeval.model.families import family_named
 from bayeval.model.formula_design import FormulaDesign
 from bayeval.model.frames import require_columns
+from bayeval.model.missing import select_rows
 from bayeval.model.priors import DEFAULT, CovariancePrior, Prior
 from bayeval.model.row_values import UsedRows
 from bayeval.model.weekday_design import WeekdayDesign

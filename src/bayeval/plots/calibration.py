@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeval.evaluation.calibration import binned_means, pit_values, uniform_ecdf_band
+from bayeval.evaluation.calibration import pit_values, uniform_ecdf_band
 from bayeval.evaluation.cross_validation import CrossValidation
 from bayeval.evaluation.leave_one_out import Loo, loo
 from bayeval.evaluation.point_accuracy import PointModel, point_predictions
 from bayeval.evaluation.scored import HeldOut, score_rows
+from bayeval.evaluation.smoothing import binned_means
 from bayeval.evaluation.summaries import require_binary
 from bayeval.plots.canvas import (
     ACCENT,

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from bayeval.evaluation.calibration import density_curve
 from bayeval.evaluation.row_statistics import Intervals
+from bayeval.evaluation.smoothing import density_curve
 from bayeval.fitting.fit import Fit
 from bayeval.fitting.maximum_likelihood import LeastSquares
 from bayeval.fitting.tables import select_parameters
@@ -30,7 +30,7 @@ from bayeval.plots.canvas import (
     plain,
     returned,
 )
-from bayeval.plots.replicates import bin_edges, draw_histogram, draw_violin
+from bayeval.plots.shapes import bin_edges, draw_histogram, draw_violin
 from bayeval.predict.external import ExternalModel
 from bayeval.support.arguments import probability, whole_number
 from bayeval.support.arrays import Floats

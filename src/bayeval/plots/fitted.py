@@ -10,8 +10,8 @@ import numpy as np
 from bayeval.evaluation.point_accuracy import PointModel, on_one_scale, point_predictions
 from bayeval.fitting.fit import Fit
 from bayeval.fitting.tables import Estimated, weekday_means
-from bayeval.model.design import complete_rows
 from bayeval.model.frames import as_frame, get_column
+from bayeval.model.missing import complete_rows
 from bayeval.model.row_values import UsedRows
 from bayeval.model.weekday_design import DAYS
 from bayeval.plots.canvas import (
@@ -29,7 +29,7 @@ from bayeval.plots.canvas import (
     plain,
     point_style,
 )
-from bayeval.plots.replicates import bin_edges, draw_histogram
+from bayeval.plots.shapes import bin_edges, draw_histogram
 from bayeval.predict.from_arrays import read_outcome
 from bayeval.predict.resolve import AnyModel, resolve
 from bayeval.support.arguments import whole_number

@@ -23,7 +23,7 @@ from bayeval.plots.canvas import (
     plain,
     point_style,
 )
-from bayeval.plots.replicates import bin_edges, draw_histogram
+from bayeval.plots.shapes import bin_edges, draw_histogram
 from bayeval.predict.matrices import GroupChoice
 from bayeval.predict.resolve import AnyModel, resolve
 from bayeval.support.arguments import finite_number

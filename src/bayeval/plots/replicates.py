@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from bayeval.evaluation.calibration import density_curve
 from bayeval.evaluation.scored import group_positions
+from bayeval.evaluation.smoothing import density_curve
 from bayeval.model.row_values import UsedRows
 from bayeval.plots.canvas import (
     ACCENT,
@@ -27,12 +27,14 @@ from bayeval.plots.canvas import (
     point_style,
     returned,
 )
+from bayeval.plots.shapes import bin_edges, draw_histogram, draw_violin
 from bayeval.predict.blocks import Observed
 from bayeval.predict.from_arrays import ArrayPredictions
 from bayeval.predict.resolve import resolve
 from bayeval.support.arguments import one_of, probability, whole_number
-from bayeval.support.arrays import Floats, Ints, random_stream
+from bayeval.support.arrays import Floats, Ints
 from bayeval.support.errors import BayevalError, shown
+from bayeval.support.randomness import random_stream
 
 _STATISTICS: dict[str, Callable[[Floats], Any]] = {
     "mean": np.mean,
@@ -109,28 +111,6 @@ def _overlay(
     return by_group(data.used, group, ax, draw)
 
 
-def bin_edges(values: Floats, bins: int = 30) -> Floats:
-    """Whole numbers get bins of whole width, which would otherwise alternate in height."""
-    low, high = float(values.min()), float(values.max())
-    if not (values == np.round(values)).all() or high - low > 1e6:
-        return np.linspace(low, high, bins + 1) if high > low else np.array([low - 0.5, low + 0.5])
-    width = np.ceil((high - low + 1) / bins)
-    return np.arange(low, high + width + 0.5, width) - 0.5
-
-
-def draw_histogram(axes: Axes, values: Floats, edges: Floats, colour: str = LIGHT, label: str | None = None) -> None:
-    axes.bar(
-        edges[:-1],
-        np.histogram(values, edges)[0],
-        np.diff(edges),
-        align="edge",
-        color=colour,
-        edgecolor="white",
-        linewidth=0.4,
-        label=label,
-    )
-
-
 def ppc_hist(y: Any, yrep: Any, *, nreps: int = 8, bins: int = 30, group: Any = None, ax: Panels = None) -> Panels:
     """A histogram of `y` beside one for each of `nreps` simulated data sets; with `group`, such a set for each."""
     data = _Replicates.of(y, yrep, nreps)
@@ -204,7 +184,8 @@ class _Frequencies:
             raise BayevalError(
                 "This plot needs counts or 0/1 values in both y and yrep. For others use ppc_dens_overlay."
             )
-        top = max(data.y.max(), min(np.median(data.yrep.max(axis=1)), 3 * data.y.max() + 10), 1)
+        highest, usual = float(data.y.max()), float(np.median(data.yrep.max(axis=1)))
+        top = max(highest, min(usual, 3 * highest + 10), 1)
         width = int(top // _MOST_BARS) + 1
         return cls(data, width, int(top // width) + 1, (tail, 0.5, 1 - tail))
 
@@ -275,14 +256,6 @@ def ppc_rootogram(
         table.mark(axes, "square root of rows")
 
     return by_group(table.data.used, group, ax, draw)
-
-
-def draw_violin(axes: Axes, place: float, values: Floats, colour: str, label: str | None = None) -> None:
-    grid, density = density_curve(values)
-    half = 0.4 * density / density.max()
-    axes.fill_betweenx(grid, place - half, place + half, color=colour, alpha=0.6, linewidth=0, label=label)
-    low, high = np.quantile(values, [0.25, 0.75])
-    axes.vlines(place, low, high, color="white", linewidth=2)
 
 
 def ppc_violin(y: Any, yrep: Any, group: Any = None, *, ax: Axes | None = None) -> Axes:

@@ -10,7 +10,8 @@ from typing import Any, Generic, Protocol, TypeVar
 import numpy as np
 
 from bayeval.support import limits
-from bayeval.support.arrays import Floats, Ints, random_stream
+from bayeval.support.arrays import Floats, Ints
+from bayeval.support.randomness import CHOICE_OF_DRAWS, random_stream
 from bayeval.support.workers import map_in_threads, progress
 
 Result = TypeVar("Result")
@@ -67,7 +68,7 @@ class Predictions(ABC, Generic[AnyBlock]):
         """The same rows under `count` of the draws, and with other randomness."""
 
     def _choose_draws(self, count: int, seed: int) -> Ints:
-        return np.sort(random_stream(seed, 0).choice(self.n_draws, count, replace=False))
+        return np.sort(random_stream(seed, CHOICE_OF_DRAWS).choice(self.n_draws, count, replace=False))
 
     @property
     def stream_rows(self) -> int:

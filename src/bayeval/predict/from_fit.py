@@ -13,10 +13,9 @@ from bayeval.model.design import Design, Rows
 from bayeval.model.outcome import Outcome, Transform
 from bayeval.predict.blocks import Observed, Predictions
 from bayeval.support.arguments import one_of
-from bayeval.support.arrays import Floats, Ints, random_stream
+from bayeval.support.arrays import Floats, Ints
 from bayeval.support.errors import BayevalError, shown
-
-_OUTCOME_STREAM, _GROUP_STREAM, _NOISE_STREAM = 1, 2, 4
+from bayeval.support.randomness import EVEN_NOISE, NEW_GROUPS, OUTCOMES, random_stream
 
 
 @lru_cache(maxsize=2)
@@ -85,7 +84,7 @@ class FitPredictions(Predictions["FitBlock"]):
     @cached_property
     def even_noise(self) -> Floats:
         """A view whose rows are all the rotations of one shuffle."""
-        shuffled = random_stream(self.seed, _NOISE_STREAM).permutation(_normal_quantiles(self.n_draws))
+        shuffled = random_stream(self.seed, EVEN_NOISE).permutation(_normal_quantiles(self.n_draws))
         return np.lib.stride_tricks.sliding_window_view(np.tile(shuffled, 2), self.n_draws)
 
     @cached_property
@@ -97,7 +96,7 @@ class FitPredictions(Predictions["FitBlock"]):
         known = self.posterior.group_effects(term)
         effects = known[np.minimum(codes, len(known) - 1)]
         for code in np.unique(codes[codes >= len(known)]):
-            standard = random_stream(self.seed, _GROUP_STREAM, term, int(code)).standard_normal(known.shape[1:])
+            standard = random_stream(self.seed, NEW_GROUPS, term, int(code)).standard_normal(known.shape[1:])
             effects[codes == code] = np.einsum("sab,bs->as", self._spreads[term], standard)
         return effects
 
@@ -140,7 +139,7 @@ class FitBlock:
         source, eta, step = self.source, self.linear_predictor(), self.source.stream_rows
         outcomes = np.empty_like(eta)
         for start in range(0, len(eta), step):
-            rng, run = random_stream(source.seed, _OUTCOME_STREAM, self.rows.start + start), slice(start, start + step)
+            rng, run = random_stream(source.seed, OUTCOMES, self.rows.start + start), slice(start, start + step)
             outcomes[run] = source.family.simulate(rng, eta[run], source.auxiliary, self.trials[run])
         return self._rescaled(outcomes)
 

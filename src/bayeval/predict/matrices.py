@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from bayeval.fitting.fit import Fit, require_fit
-from bayeval.model.design import require_complete
 from bayeval.model.frames import as_frame
+from bayeval.model.missing import require_complete
 from bayeval.predict.from_fit import FitPredictions
 from bayeval.support.arguments import flag, optional_seed, whole_number
-from bayeval.support.arrays import Floats, fresh_seed
+from bayeval.support.arrays import Floats
 from bayeval.support.errors import BayevalError, shown
+from bayeval.support.randomness import fresh_seed
 
 GroupChoice = bool | str | None
 

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from bayeval.fitting.fit import Fit
-from bayeval.model.design import Rows, complete_rows, select_rows
+from bayeval.model.design import Rows
 from bayeval.model.frames import as_frame
+from bayeval.model.missing import complete_rows, select_rows
 from bayeval.model.row_values import UsedRows
 from bayeval.predict.blocks import Block, Predictions
 from bayeval.predict.external import ExternalModel

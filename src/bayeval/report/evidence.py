@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,16 @@ from bayeval.evaluation.calibration import pit_values
 from bayeval.evaluation.cross_validation import cv_kfold, time_order
 from bayeval.evaluation.folds import periods_of
 from bayeval.evaluation.scored import HeldOut, ScoredRows, score_rows
-from bayeval.fitting.calls import stan_glm
+from bayeval.fitting.calls import stan_glm, update
 from bayeval.fitting.fit import Fit
 from bayeval.model import columns, syntax
 from bayeval.model.design import Rows
 from bayeval.model.formula_design import FormulaDesign
 from bayeval.model.frames import as_frame
+from bayeval.model.priors import DEFAULT
 from bayeval.predict.external import ExternalModel
 from bayeval.predict.resolve import AnyModel, fingerprints, is_own_data, rows_of
-from bayeval.support.arrays import Floats
+from bayeval.support.arrays import Floats, Ints
 from bayeval.support.errors import BayevalError, BayevalWarning
 
 PREDICTION = "the predicted value"
@@ -38,8 +40,8 @@ class Evidence:
     method: str  # how the judged rows were predicted
     pit: Floats
     predictors: dict[str, Floats]  # the numeric ones, and the prediction itself
-    factors: dict[str, Any]
-    order: Any = None
+    factors: dict[str, Ints]
+    order: pd.Series | None = None
     refit_warnings: Sequence[str] = ()
     set_aside: int = 0  # rows with a level that their fold never saw, whose predictions only show the prior
 
@@ -54,9 +56,10 @@ class Evidence:
 
         return ndtri(np.clip(self.pit, 1e-9, 1 - 1e-9))
 
-    @property
-    def periods(self) -> Any:
-        return None if self.order is None else periods_of(self.order)
+    @cached_property
+    def periods(self) -> Ints:
+        """Each row's place in time; all 0 without an order."""
+        return np.zeros(len(self.pit), dtype=np.intp) if self.order is None else periods_of(self.order)
 
     def as_result(self) -> HeldOut:
         """The judged rows in the form that the plots take."""
@@ -128,18 +131,18 @@ def _refuse_fitted_rows(fit: Fit, rows: Rows) -> None:
     seen = int(np.isin(given, own).sum())
     if seen > suspicious:
         raise BayevalError(
-            f"{seen:,} of the {len(rows):,} rows of data are rows that the model was fitted to, "
-            "which would flatter it. "
-            "Pass only new rows, or leave data out to cross-validate, with by= for a part of the rows."
+            f"{seen:,} of the {len(rows):,} rows of data are rows that the model was fitted to, which would flatter "
+            "it. Pass only new rows, or leave data out to cross-validate, with by= for a part of the rows."
         )
 
 
 def _intercept_only(fit: Fit) -> Fit:
     design = fit.model.design
-    formula = (
-        design.baseline_formula if isinstance(design, FormulaDesign) else f"{syntax.source(design.outcome.node)} ~ 1"
-    )
-    return stan_glm(formula, fit.data[design.columns], fit.family, seed=fit.entropy)
+    if not isinstance(design, FormulaDesign):
+        return stan_glm(f"{syntax.source(design.outcome.node)} ~ 1", fit.data, seed=fit.entropy)
+    defaults = dict.fromkeys(("prior", "prior_intercept", "prior_aux"), DEFAULT)
+    sampling = {"engine": "auto", "chains": 4, "iter": 2000, "seed": fit.entropy}
+    return update(fit, design.baseline_formula, data=fit.data, **defaults, **sampling)
 
 
 def _from_elsewhere(model: ExternalModel) -> Evidence:

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import special
 
 from bayeval.evaluation.scored import group_positions
-from bayeval.evaluation.scoring import score_table
+from bayeval.evaluation.scoring import score_group
 from bayeval.evaluation.summaries import accuracy_rates, confusion_counts
 from bayeval.plots.canvas import label_text
 from bayeval.report.evidence import Evidence
@@ -32,15 +32,15 @@ def group_table(evidence: Evidence, by: Any, cutoff: float) -> pd.DataFrame:
     """A row a group: its size, then each measure followed by its standard error."""
     judged = evidence.judged
     labels, groups = judged.split(by)
-    scores = score_table(replace(judged, in_sample=None), by)
     wanted = ("bias", "brier") if judged.observed.binary else ("bias", "crps", "coverage_50", "coverage_95")
     rows = []
-    for (positions, columns), start in zip(groups, range(0, len(scores), len(scores) // len(labels)), strict=True):
-        own = scores.iloc[start : start + len(scores) // len(labels)].droplevel(list(range(labels.nlevels)))
+    for positions, columns in groups:
+        scores = score_group(replace(judged, in_sample=None), positions, columns)
         row: dict[str, float] = {"rows": len(positions)}
         for name in wanted:
-            row |= {name: own.loc[name, "estimate"], f"{name}_se": own.loc[name, "se"]}
-            row |= {f"{name}_expected": own.loc[name, "expected"]} if name.startswith("coverage") else {}
+            row[name], row[f"{name}_se"], expected = scores[name]
+            if name.startswith("coverage"):
+                row[f"{name}_expected"] = expected
         if judged.observed.binary:
             counts = confusion_counts(columns, cutoff)
             cases = (*counts.sum(axis=1)[::-1], counts.sum())
@@ -59,6 +59,8 @@ def group_checks(evidence: Evidence, by: Any, table: pd.DataFrame) -> Iterator[C
     for label, rows, (_, group) in zip(labels, group_positions(codes), table.iterrows(), strict=True):
         name = f"{column} = {label_text(label)}"
         p_value = _binary_bias(evidence, rows) if binary else two_sided(z[rows].sum() / np.sqrt(len(rows)) / spread)
+        if not binary and z[rows].sum() * group["bias"] > 0:  # most rows lean one way, and a few large errors the other
+            p_value = 1.0
         se = f"se {number_text(group['bias_se'])}, " if len(rows) > 1 else ""
         direction = "over" if group["bias"] > 0 else "under"
         problem = (

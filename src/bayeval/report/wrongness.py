@@ -52,7 +52,7 @@ def assumption_checks(evidence: Evidence) -> Iterator[Check]:
         yield from _unequal_spread(evidence)
     yield from _curvature(evidence)
     if evidence.order is not None and evidence.periods.max() >= FEWEST_ROWS // 2:
-        yield _autocorrelation(evidence)
+        yield _autocorrelation(evidence, evidence.order.name)
 
 
 def untested(evidence: Evidence) -> Iterator[Finding]:
@@ -231,11 +231,10 @@ def _unequal_spread(evidence: Evidence) -> Iterator[Check]:
         )
 
 
-def _autocorrelation(evidence: Evidence) -> Check:
+def _autocorrelation(evidence: Evidence, name: object) -> Check:
     periods, z = evidence.periods, evidence.residuals
     series = np.bincount(periods, z - z.mean()) / np.sqrt(np.bincount(periods))
     lag_one = float(series[1:] @ series[:-1] / (series @ series))
-    name = evidence.order.name
     problem = (
         f"The errors are autocorrelated: each has a correlation of {lag_one:.2f} with the one before it in {name}."
     )

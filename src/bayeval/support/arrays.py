@@ -49,12 +49,3 @@ def log_mean_exp(values: Floats) -> Floats:
     shifted = values - peak
     with np.errstate(divide="ignore"):
         return np.log(np.exp(shifted, out=shifted).mean(axis=-1)) + peak[..., 0]
-
-
-def random_stream(*key: int) -> np.random.Generator:
-    """A generator that depends on `key` alone, so that work can be cut up or reordered without changing it."""
-    return np.random.Generator(np.random.SFC64(np.random.SeedSequence(key[0], spawn_key=key[1:])))
-
-
-def fresh_seed() -> int:
-    return int(np.random.default_rng().integers(2**63))

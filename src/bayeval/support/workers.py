@@ -4,10 +4,11 @@ import functools
 import os
 import sys
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
@@ -34,17 +35,21 @@ class Crew:
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._working = 0
+        self._restore = ExitStack()
         self.dismissed = False
 
     def __reduce__(self) -> tuple[type["Crew"], tuple[()]]:
         return Crew, ()  # another process is stopped by whoever started it
 
     def __enter__(self) -> "Crew":
+        if threading.current_thread() is threading.main_thread():
+            # Libraries edit the warning filters and put them back, which in threads can leave all warnings silenced.
+            self._restore.enter_context(warnings.catch_warnings())
         return self
 
     def __exit__(self, *error: object) -> None:
         """Wait until every worker has cleaned up after itself."""
-        with self._changed:
+        with self._restore, self._changed:
             self.dismissed = True
             self._changed.wait_for(lambda: self._working == 0)
 
