@@ -1,4 +1,4 @@
-"""The data sets and models that are timed. All are real; only the bike-share ones were used while tuning."""
+"""The data sets and models that are timed. All are real."""
 
 import os
 import re

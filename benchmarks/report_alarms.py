@@ -16,6 +16,7 @@ class Scenario:
     outcome: Callable[[np.random.Generator, pd.Series], np.ndarray]
     check: str | None = None  # the one that should fire; without it, any counts
     rows: int = 200
+    group_term: bool = False  # then rows come in sites of eight, which differ
 
 
 RIGHT = {
@@ -28,6 +29,7 @@ RIGHT = {
         "neg_binomial_2", lambda rng, x: rng.negative_binomial(2, 2 / (2 + np.exp(1 + 0.5 * x)))
     ),
 }
+HIERARCHICAL = {"gaussian with a group term": Scenario("gaussian", lambda rng, x: rng.normal(x), group_term=True)}
 WRONG = {
     "a missing square term, 0.3 x^2": Scenario("gaussian", lambda rng, x: rng.normal(x + 0.3 * x**2), "curvature"),
     "heavy tails, t with 3 df": Scenario("gaussian", lambda rng, x: x + rng.standard_t(3, len(x)), "extremes"),
@@ -46,17 +48,18 @@ def alarm_rate(scenario: Scenario, reports: int) -> float:
     for seed in range(reports):
         data = pd.DataFrame({"x": rng.normal(size=scenario.rows), "z": rng.normal(size=scenario.rows)})
         data = data.assign(y=scenario.outcome(rng, data.x), group=rng.integers(4, size=scenario.rows), time=data.index)
+        call, formula = be.stan_glm, "y ~ x + z"
+        if scenario.group_term:
+            data = data.assign(site=data.index % 25, y=data.y + np.resize(rng.normal(size=25), len(data)))
+            call, formula = be.stan_glmer, "y ~ x + z + (1 | site)"
         with warnings.catch_warnings(action="ignore", category=be.BayevalWarning):
-            report = be.evaluate(be.stan_glm("y ~ x + z", data, scenario.family, seed=seed), by="group", order="time")
+            report = be.evaluate(call(formula, data, scenario.family, seed=seed), by="group", order="time")
         alarms += any(scenario.check in (None, finding.check) for finding in report.problems)
     return alarms / reports
 
 
 if __name__ == "__main__":
-    for title, scenarios, count in (
-        ("Right model | False alarms", RIGHT, 400),
-        ("Fault | Caught by its own check", WRONG, 200),
-    ):
-        print(f"\n| {title} |\n| --- | --- |")
+    print("| Data | Reports | With an alarm |\n| --- | --- | --- |")
+    for kind, scenarios, count in (("Right", RIGHT, 400), ("Right", HIERARCHICAL, 60), ("Wrong", WRONG, 200)):
         for name, scenario in scenarios.items():
-            print(f"| {name} | {alarm_rate(scenario, count):.1%} of {count} |", flush=True)
+            print(f"| {kind}: {name} | {count} | {alarm_rate(scenario, count):.1%} |", flush=True)

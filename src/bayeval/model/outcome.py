@@ -140,11 +140,10 @@ class Outcome:
         invalid = (values < 0) | (values != np.round(values)) | (values > MEAN_CAP)
         if invalid.any():
             raise BayevalError(
-                f"family={shown(self.family.name)} needs counts, whole numbers from 0 to 1e15, "
-                f"but {shown(syntax.label(node))} "
-                f"is negative or fractional in {describe_rows(evaluator.frame.index, invalid)} "
-                f"({listing(values[invalid][:3])}). Fix those rows; for a rate, "
-                "model the count with offset(log(exposure))."
+                f"family={shown(self.family.name)} needs counts, whole numbers from 0 to 1e15, but "
+                f"{shown(syntax.label(node))} is negative or fractional in "
+                f"{describe_rows(evaluator.frame.index, invalid)} ({listing(values[invalid][:3])}). Fix those rows; "
+                "for a rate, model the count with offset(log(exposure))."
             )
         return values
 

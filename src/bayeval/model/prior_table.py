@@ -123,8 +123,7 @@ def _spread(argument: str, prior: Prior, names: Sequence[str]) -> list[Prior]:
         if len(values) not in (1, len(names)):
             raise BayevalError(
                 f"The {field} of {argument} has {counted(len(values), 'value')} for "
-                f"{counted(len(names), 'coefficient')} "
-                f"({', '.join(names[:12])}). Give one value, or one for each."
+                f"{counted(len(names), 'coefficient')} ({', '.join(names[:12])}). Give one value, or one for each."
             )
         fields[field] = np.broadcast_to(values, len(names)).tolist()
     return [

@@ -64,9 +64,8 @@ class Model:
         y, label = self.rows.y, self.design.outcome.label
         if self.family.discrete and np.abs(self.rows.offset).max() > _LARGEST_OFFSET:
             raise BayevalError(
-                f"The offset reaches {np.abs(self.rows.offset).max():g}, "
-                f"but it is added on the {self.family.link} scale. "
-                "For an exposure, write offset(log(exposure))."
+                f"The offset reaches {np.abs(self.rows.offset).max():g}, but it is added on the {self.family.link} "
+                "scale. For an exposure, write offset(log(exposure))."
             )
         if not self.family.discrete and not _varies(label, y):
             raise BayevalError(

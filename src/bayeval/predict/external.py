@@ -52,9 +52,8 @@ class ExternalModel(Printable):
         frame, observed = as_frame(data), self.predictions.observed
         if len(frame) != len(observed.y):
             raise BayevalError(
-                f"data has {len(frame):,} rows and the draws are for {len(observed.y):,}. "
-                "A model fitted elsewhere cannot "
-                "predict new rows: pass the rows that it was fitted on, in their order."
+                f"data has {len(frame):,} rows and the draws are for {len(observed.y):,}. A model fitted elsewhere "
+                "cannot predict new rows: pass the rows that it was fitted on, in their order."
             )
         predictions = (
             _matched_to(self.predictions, frame[observed.label]) if observed.label in frame else self.predictions

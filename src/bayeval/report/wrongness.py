@@ -98,9 +98,8 @@ def _spread(evidence: Evidence) -> Check:
     above = special.chdtrc(len(z), z @ z)
     ratio = np.sqrt(np.mean(z**2))
     numbers = (
-        f"errors are {ratio:.2f} times the size that the model expects, "
-        f"and {is_covered(rows, '95').mean():.1%} of outcomes "
-        f"fall in their 95% interval against {rows['expected_95'].mean():.1%} expected"
+        f"errors are {ratio:.2f} times the size that the model expects, and {is_covered(rows, '95').mean():.1%} of "
+        f"outcomes fall in their 95% interval against {rows['expected_95'].mean():.1%} expected"
     )
     if ratio < 1:
         problem, remedy = (

@@ -57,9 +57,10 @@ def run_job(job: Job, sampling: Sampling, rng: np.random.Generator) -> Draws:
     draws = job.read(_run(job, job.tuning, sampling, rng))
     health = draws.health
     could_mix = sampling.per_chain >= 4 * ESS_PER_CHAIN  # with fewer draws, no tuning would pass the checks
-    if not (health.divergences and sampling.adapt_delta is None) and (health.has_mixed or not could_mix):
-        return draws
-    return job.read(_run(job, _more_careful(job.tuning, health, sampling), sampling, rng))
+    could_stop_diverging = sampling.adapt_delta is None
+    if (health.divergences and could_stop_diverging) or (not health.has_mixed and could_mix):
+        return job.read(_run(job, _more_careful(job.tuning, health, sampling), sampling, rng))
+    return draws
 
 
 def _more_careful(tuning: Tuning, health: Health, sampling: Sampling) -> Tuning:
@@ -106,11 +107,11 @@ def _run(job: Job, tuning: Tuning, sampling: Sampling, rng: np.random.Generator)
         with _without_logging(), tempfile.TemporaryDirectory(prefix="bayeval-") as folder:
             return supervised(lambda: sample(folder), Path(folder).name, "Sampling with Stan")
     except (OSError, RuntimeError, ValueError) as error:
+        said = str(error).split("Command and output files")[0].removeprefix("Error during sampling:").strip()[-1000:]
         raise EngineError(
-            f"A Stan chain stopped before it finished {job.program}.stan, so there are no draws. "
-            "It may have been killed "
-            f"or run out of memory, or the disk that holds {tempfile.gettempdir()} may be full. CmdStan said: "
-            f"{str(error).split('Command and output files')[0].strip()[-1000:]}"
+            f"A Stan chain stopped before it finished {job.program}.stan, so there are no draws. It may have been "
+            f"killed or run out of memory, the disk that holds {tempfile.gettempdir()} may be full, or extreme values "
+            f"in the data or priors may have left it nowhere to start. {said}".strip()
         ) from error
 
 
