@@ -9,7 +9,7 @@ hooks:
 theme:
   name: material
   font: false
-  features: [content.code.copy, navigation.sections]
+  features: [content.code.copy, navigation.sections, toc.integrate]
 markdown_extensions:
   - tables
   - pymdownx.highlight
