@@ -102,4 +102,4 @@ if __name__ == "__main__":
         worst = min(worst, result.p_value)
         name = case.name.replace("|", r"\|")
         print(f"| {name} | {count} | {result.p_value:.2f} | {result.warned} |", flush=True)
-    raise SystemExit(worst < LEVEL)
+    raise SystemExit(int(worst < LEVEL))
