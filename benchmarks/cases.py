@@ -43,13 +43,22 @@ LOGISTIC = [
     Case("carData/Wells", "switch ~ arsenic + distance + education", "binomial"),
     Case("mlmRev/Contraception", "use ~ age + urban + livch", "binomial"),
 ]
+# Kept out of all profiling, as a check on it.
+UNTUNED = [
+    Case("ISLR/Auto", "mpg ~ weight + year + horsepower"),
+    Case("carData/Mroz", "lfp ~ k5 + age + wc + inc", "binomial"),
+    Case("pscl/bioChemists", "art ~ fem + kid5 + ment", "poisson"),
+    Case("MASS/epil", "y ~ lbase + trt + lage", "neg_binomial_2"),
+]
 CROSS_VALIDATION = [
+    *UNTUNED[:2],
     Case("bikeshare", "rides ~ temp_feel + humidity"),
     Case("mosaicData/RailTrail", "volume ~ hightemp + cloudcover + precip"),
     Case("palmerpenguins/penguins", "body_mass_g ~ flipper_length_mm + species + sex"),
     *LOGISTIC,
 ]
 DISCRETE = [
+    *UNTUNED[1:],
     *LOGISTIC,
     Case("MASS/Insurance", "Claims ~ Group + Age + offset(log(Holders))", "poisson"),
     Case("datasets/warpbreaks", "breaks ~ wool + tension", "poisson"),
