@@ -37,13 +37,12 @@ def sample(model: Model, sampling: Sampling, rng: np.random.Generator) -> Draws:
 
 def _sample(model: Model, sampling: Sampling, rng: np.random.Generator) -> Draws:
     problem = Problem.of(model)
-    improper_by_request = isinstance(model.design, WeekdayDesign) and not model.design.is_identified
-    if not improper_by_request:
+    if model.design.is_identified:
         require_proper(problem)
 
     if sampling.engine == "stan":
         reason = "engine='stan' was asked for"
-    elif improper_by_request:
+    elif not model.design.is_identified:
         reason = "the flat weekday model has no proper posterior to draw from exactly"
     elif model.prior_only:
         return sample_priors(problem, sampling, rng)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from bayeval.evaluation.folds import kfold_plan
 from bayeval.model.frames import as_frame
-from bayeval.model.missing import complete_rows, select_rows
+from bayeval.model.missing import complete_rows
 from bayeval.model.row_values import UsedRows
 from bayeval.support.arguments import optional_seed
 from bayeval.support.display import Printable, Section
@@ -99,7 +99,7 @@ def _split(model: Any, data: Any, y: str) -> tuple[pd.DataFrame, pd.Series, Used
             f"The classifier was fitted with the outcome {shown(y)} among its predictors. Fit it without."
         )
     used = UsedRows(frame, complete_rows(frame, [y, *names]))
-    rows = select_rows(frame, used.kept)
+    rows = used.selected
     return rows[names], rows[y], used
 
 

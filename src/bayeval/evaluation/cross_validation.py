@@ -17,7 +17,7 @@ from bayeval.evaluation.summaries import accuracy_rates, confusion_counts, requi
 from bayeval.fitting.fit import Fit, refit_sampling
 from bayeval.model.design import Design
 from bayeval.model.frames import as_frame
-from bayeval.model.missing import complete_rows, select_rows
+from bayeval.model.missing import complete_rows
 from bayeval.model.row_values import UsedRows
 from bayeval.model.specification import Model
 from bayeval.predict.blocks import Observed
@@ -169,7 +169,7 @@ def classification_summary_cv(model: Fit | Predictor, data: Any = None, k: int =
 def time_order(used: UsedRows, design: Design | None, order: Any) -> pd.Series | None:
     if order is not None:
         return used.values(order, "order")
-    dates = design.time_order(select_rows(used.frame, used.kept)) if design else None
+    dates = design.time_order(used.selected) if design else None
     if dates is None and isinstance(used.index, pd.DatetimeIndex | pd.PeriodIndex):
         return used.values(used.index.to_series(name=used.index.name or "the index").array, "the index")
     return dates
@@ -218,7 +218,7 @@ class _Subject:
                 "To cross-validate a function, pass data= and y=, the name of the outcome's column, and no scale=."
             )
         used = UsedRows(frame, complete_rows(frame, [y]))
-        rows = select_rows(frame, used.kept)
+        rows = used.selected
         return cls(FunctionCaller(model, rows, *read_outcome(rows[y]), intervals), used, intervals)
 
 

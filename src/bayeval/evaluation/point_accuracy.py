@@ -14,7 +14,7 @@ from bayeval.evaluation.scored import HeldOut, score_rows
 from bayeval.fitting.fit import Fit
 from bayeval.fitting.maximum_likelihood import LeastSquares
 from bayeval.model.design import Design
-from bayeval.model.missing import complete_rows, select_rows
+from bayeval.model.missing import complete_rows
 from bayeval.model.row_values import UsedRows
 from bayeval.predict.from_arrays import read_outcome
 from bayeval.predict.from_fit import observed_outcome, requested_transform
@@ -105,7 +105,7 @@ def goodness_of_fit(
         return pd.DataFrame([_measures(*_paired(y, yhat))])
     points = point_predictions(model, data, scale, y=y, yrep=yrep, re_form=re_form)
     design = _design_of(model)
-    dates = design.time_order(select_rows(points.used.frame, points.used.kept)) if design else None
+    dates = design.time_order(points.used.selected) if design else None
     order = slice(None) if dates is None else np.argsort(dates.to_numpy(), kind="stable")
     return pd.DataFrame([_measures(points.y[order], points.mean[order])])
 

@@ -38,10 +38,8 @@ class ScoredRows:
 
     def split(self, by: Any) -> tuple[pd.Index, Iterator[tuple[Ints, Columns]]]:
         """The groups of `by`, and each one's row positions and columns. Without `by` there is one group."""
-        codes, labels = (
-            (np.zeros(len(self.used), dtype=np.intp), pd.RangeIndex(1)) if by is None else self.used.groups(by, "by")
-        )
-        return labels, (
+        codes, labels = self.used.groups(by, "by")
+        return pd.RangeIndex(1) if by is None else labels, (
             (rows, {name: column[rows] for name, column in self.columns.items()}) for rows in group_positions(codes)
         )
 

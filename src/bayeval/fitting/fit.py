@@ -11,7 +11,6 @@ from bayeval.engines.settings import Sampling
 from bayeval.fitting.recipes import Recipe
 from bayeval.model.row_values import UsedRows
 from bayeval.model.specification import Model
-from bayeval.model.weekday_design import WeekdayDesign
 from bayeval.support.display import Printable, Section
 
 IMPROPER = (
@@ -84,9 +83,7 @@ class Fit(Printable):
     @property
     def troubles(self) -> list[str]:
         """A sentence for each thing that is wrong with the draws; empty if nothing is."""
-        design = self.model.design
-        improper = isinstance(design, WeekdayDesign) and not design.is_identified
-        return [IMPROPER] * improper + self.posterior.health.troubles
+        return ([] if self.model.design.is_identified else [IMPROPER]) + self.posterior.health.troubles
 
     def _sections(self) -> list[Section]:
         from bayeval.fitting.printout import describe  # which is built on this class

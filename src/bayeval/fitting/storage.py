@@ -24,7 +24,6 @@ from bayeval.model.design import Design
 from bayeval.model.families import family_named
 from bayeval.model.formula_design import FormulaDesign
 from bayeval.model.frames import require_columns
-from bayeval.model.missing import select_rows
 from bayeval.model.priors import DEFAULT, CovariancePrior, Prior
 from bayeval.model.row_values import UsedRows
 from bayeval.model.weekday_design import WeekdayDesign
@@ -132,7 +131,7 @@ def _restore(manifest: dict[str, Any], arrays: Arrays) -> Fit:
         recipe = Regression(**arguments)
         design = FormulaDesign.restore(manifest["design"], family_named(recipe.family))
     used = UsedRows(restore_frame(manifest["data"], arrays), arrays["used_rows"].astype(bool), is_partial=True)
-    model = recipe.model_of(design, design.encode(select_rows(used.frame, used.kept), "data", outcome=True))
+    model = recipe.model_of(design, design.encode(used.selected, "data", outcome=True))
     sampling, values = Sampling.checked(**manifest["sampling"]), np.asarray(arrays["draws"], dtype=float)
     names = model.parameters.names
     if names != tuple(manifest["parameters"]) or values.shape != (len(names), sampling.n_draws):

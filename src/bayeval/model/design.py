@@ -80,6 +80,11 @@ class Design(ABC):
         return self.names[:1] == ("Intercept",)
 
     @property
+    def is_identified(self) -> bool:
+        """False only where a design has a redundant column on purpose."""
+        return True
+
+    @property
     def reads_index(self) -> bool:
         return False
 

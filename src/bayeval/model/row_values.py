@@ -10,6 +10,7 @@ import pandas as pd
 
 from bayeval.model import columns
 from bayeval.model.frames import describe_rows, get_column
+from bayeval.model.missing import select_rows
 from bayeval.support.arrays import Bools, Ints
 from bayeval.support.errors import BayevalError, shown
 
@@ -33,8 +34,13 @@ class UsedRows:
     def index(self) -> pd.Index:
         return self.frame.index if self.kept.all() else self.frame.index[self.kept]
 
+    @property
+    def selected(self) -> pd.DataFrame:
+        """It may be the frame itself, so never write to it."""
+        return select_rows(self.frame, self.kept)
+
     def copy(self) -> pd.DataFrame:
-        return self.frame.copy() if self.kept.all() else self.frame[self.kept].copy()
+        return self.selected.copy()
 
     def only(self, chosen: Bools) -> UsedRows:
         kept = self.kept.copy()
@@ -81,8 +87,13 @@ class UsedRows:
         aligned = given.reindex(index) if same_labels and not self.frame.columns.empty else given
         return aligned.rename(argument if given.name is None else given.name)
 
-    def groups(self, given: Any, argument: str) -> tuple[Ints, pd.Index]:
-        """Each row's group number, and the groups in order. A list of column names gives their combinations."""
+    def groups(self, given: Any, argument: str, whole: object = "") -> tuple[Ints, pd.Index]:
+        """Each row's group number, and the groups in order. A list of column names gives their combinations.
+
+        If nothing is `given`, all rows are one group, labelled `whole`.
+        """
+        if given is None:
+            return np.zeros(len(self), dtype=np.intp), pd.Index([whole])
         several = (
             isinstance(given, list | tuple)
             and 0 < len(given) < len(self)

@@ -74,9 +74,7 @@ def by_group(
     used: UsedRows, group: Any, ax: Panels, draw: Callable[[Axes, Ints], None], *, shared: bool = True
 ) -> Panels:
     """Call `draw(axes, row positions)` once, or on a panel for each group. Only the first panel gets the legend."""
-    codes, labels = (
-        (np.zeros(len(used), dtype=np.intp), pd.Index([""])) if group is None else used.groups(group, "group")
-    )
+    codes, labels = used.groups(group, "group")
     panels = make_panels(len(labels), ax, shared=shared)
     for axes, label, rows in zip(panels, labels, group_positions(codes), strict=True):
         draw(axes, rows)

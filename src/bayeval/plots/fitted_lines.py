@@ -40,9 +40,7 @@ def plot_fitted_lines(
     frame = require_fit(fit).data
     x = _checked_columns(fit, frame, x, group)
     along = columns.as_numbers(frame[x])
-    codes, labels = (
-        (np.zeros(len(frame), dtype=np.intp), ["data"]) if group is None else fit.used.groups(group, "group")
-    )
+    codes, labels = fit.used.groups(group, "group", whole="data")
     members = group_positions(codes)
     fitted = fit_predictions(fit, draws=min(whole_number("n", n), len(fit.posterior)), seed=fit.entropy, scale=scale)
     is_factor = any(name.startswith(f"C({source(Name(x))}") for name in fitted.rows.factors)

@@ -114,7 +114,7 @@ def _overlay(
 def ppc_hist(y: Any, yrep: Any, *, nreps: int = 8, bins: int = 30, group: Any = None, ax: Panels = None) -> Panels:
     """A histogram of `y` beside one for each of `nreps` simulated data sets; with `group`, such a set for each."""
     data = _Replicates.of(y, yrep, nreps)
-    codes, labels = (np.zeros(len(data.y), dtype=np.intp), [""]) if group is None else data.used.groups(group, "group")
+    codes, labels = data.used.groups(group, "group")
     sets = np.vstack([data.y, data.yrep])
     edges = bin_edges(sets, whole_number("bins", bins))
     panels = make_panels(len(labels) * len(sets), ax, shared=True)
@@ -261,9 +261,7 @@ def ppc_rootogram(
 def ppc_violin(y: Any, yrep: Any, group: Any = None, *, ax: Axes | None = None) -> Axes:
     """For each group, the simulated outcomes as a violin and the observed ones as points."""
     data = _Replicates.of(y, yrep)
-    codes, labels = (
-        (np.zeros(len(data.y), dtype=np.intp), ["all rows"]) if group is None else data.used.groups(group, "group")
-    )
+    codes, labels = data.used.groups(group, "group", whole="all rows")
     axes = one_axes(ax, (max(6.4, min(0.22 * len(labels), 14)), 4.0))
     for place, rows in enumerate(group_positions(codes)):
         pooled = data.yrep[:: max(len(data.yrep) * len(rows) // _MOST_POOLED, 1), rows]
