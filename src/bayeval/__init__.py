@@ -65,9 +65,9 @@ from bayeval.plots.replicates import (
     ppc_stat,
     ppc_violin,
 )
-from bayeval.predict.exchange import from_arviz, from_cmdstanpy, to_arviz
-from bayeval.predict.external import ExternalModel
-from bayeval.predict.matrices import log_lik, posterior_epred, posterior_linpred, posterior_predict
+from bayeval.prediction.exchange import from_arviz, from_cmdstanpy, to_arviz
+from bayeval.prediction.external import ExternalModel
+from bayeval.prediction.matrices import log_lik, posterior_epred, posterior_linpred, posterior_predict
 from bayeval.report.assessment import Report, evaluate
 from bayeval.report.findings import Finding
 from bayeval.support.errors import BayevalError, BayevalWarning, EngineError

@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayeval.conjugate import pairs
 from bayeval.evaluation.smoothing import density_curve
-from bayeval.predict.from_arrays import read_outcome
+from bayeval.prediction.from_arrays import read_outcome
 from bayeval.support.arrays import Floats
 from bayeval.support.errors import BayevalError
 

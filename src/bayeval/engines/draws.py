@@ -25,10 +25,18 @@ class Draws:
 
     @classmethod
     def from_chains(
-        cls, parameters: Parameters, values: Floats, engine: str, chains: int, divergences: int = 0, deepest: int = 0
+        cls,
+        parameters: Parameters,
+        values: Floats,
+        engine: str,
+        chains: int,
+        divergences: int = 0,
+        treedepth_hits: int = 0,
     ) -> Draws:
         table = convergence_table(values, chains)
-        return cls(parameters, values, engine, Health.of(table, parameters.names, chains, divergences, deepest), table)
+        return cls(
+            parameters, values, engine, Health.of(table, parameters.names, chains, divergences, treedepth_hits), table
+        )
 
     def __len__(self) -> int:
         return self.values.shape[1]

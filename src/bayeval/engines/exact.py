@@ -31,23 +31,23 @@ def sample_exactly(problem: Problem, sampling: Sampling, rng: np.random.Generato
 
     # In the basis `axes`, the standardised coefficients are independent given sigma.
     left, strength, axes = _accurate_svd(block * scale)
-    surprise = left.T @ (outcome - block @ location)
+    misfit = left.T @ (outcome - block @ location)
     spare_rows, residual = len(problem.y) - len(order), factor[-1, -1] ** 2
 
     def log_marginal(log_sigma: Floats) -> Floats:
         variance = np.exp(2 * log_sigma)
         total = variance[:, None] + strength**2
-        evidence = -0.5 * ((np.log(total) + surprise**2 / total).sum(axis=1) + residual / variance)
+        evidence = -0.5 * ((np.log(total) + misfit**2 / total).sum(axis=1) + residual / variance)
         return evidence - (spare_rows - 1) * log_sigma + auxiliary_log_density(sigma_prior, np.exp(log_sigma))
 
-    landmarks = np.abs(np.r_[1.0, np.linalg.norm(surprise), residual**0.5, sigma_prior.location, sigma_prior.scale])
+    landmarks = np.abs(np.r_[1.0, np.linalg.norm(misfit), residual**0.5, sigma_prior.location, sigma_prior.scale])
     sigma = np.exp(draw_from_density(log_marginal, np.log(landmarks[landmarks > 0]), rng.random(sampling.n_draws)))
 
     noise = rng.standard_normal((sampling.n_draws, len(order))) * sigma[:, None]
     total = sigma[:, None] ** 2 + strength**2
     coefficients = np.empty_like(noise)
     coefficients[:, proper] = location + scale * (
-        (strength * surprise / total + noise[:, n_flat:] / np.sqrt(total)) @ axes
+        (strength * misfit / total + noise[:, n_flat:] / np.sqrt(total)) @ axes
     )
     unexplained = top[:, -1] - coefficients[:, proper] @ top[:, n_flat:-1].T + noise[:, :n_flat]
     coefficients[:, flat] = np.linalg.solve(top[:, :n_flat], unexplained.T).T

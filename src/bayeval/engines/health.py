@@ -35,19 +35,23 @@ class Health:
     rhat: float = 1.0  # the largest
     rhat_of: str | None = None
     divergences: int = 0
-    deepest: int = 0  # transitions cut short by max_treedepth
+    treedepth_hits: int = 0  # transitions cut short by max_treedepth
 
     @classmethod
-    def of(cls, table: Floats, names: Sequence[str], chains: int, divergences: int = 0, deepest: int = 0) -> Health:
+    def of(
+        cls, table: Floats, names: Sequence[str], chains: int, divergences: int = 0, treedepth_hits: int = 0
+    ) -> Health:
         rhat, ess = np.nan_to_num(table[:, 0], nan=1.0, posinf=1e9), np.nan_to_num(table[:, 1:]).min(axis=1)
         slowest, worst = int(ess.argmin()), int(rhat.argmax())
-        return cls(chains, float(ess[slowest]), names[slowest], float(rhat[worst]), names[worst], divergences, deepest)
+        return cls(
+            chains, float(ess[slowest]), names[slowest], float(rhat[worst]), names[worst], divergences, treedepth_hits
+        )
 
     @classmethod
     def worst(cls, runs: Sequence[Health]) -> Health:
         slowest, split = min(runs, key=lambda run: run.ess), max(runs, key=lambda run: run.rhat)
-        divergences, deepest = sum(run.divergences for run in runs), sum(run.deepest for run in runs)
-        return cls(slowest.chains, slowest.ess, slowest.ess_of, split.rhat, split.rhat_of, divergences, deepest)
+        divergences, treedepth_hits = sum(run.divergences for run in runs), sum(run.treedepth_hits for run in runs)
+        return cls(slowest.chains, slowest.ess, slowest.ess_of, split.rhat, split.rhat_of, divergences, treedepth_hits)
 
     @property
     def has_mixed(self) -> bool:
@@ -70,8 +74,9 @@ class Health:
             )
         if self.ess < ESS_PER_CHAIN * self.chains:
             parameter = f" for {shown(self.ess_of)}" if self.ess_of else ""
+            remedy = "raise iter and max_treedepth" if self.treedepth_hits else "raise iter"
             found.append(
                 f"The effective sample size (ESS) is {self.ess:.0f}{parameter}, below {ESS_PER_CHAIN * self.chains}, "
-                f"so estimates and intervals are imprecise: raise iter{' and max_treedepth' if self.deepest else ''}."
+                f"so estimates and intervals are imprecise: {remedy}."
             )
         return found

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from bayeval.data.row_values import UsedRows
 from bayeval.evaluation.leave_one_out import FEWEST_DRAWS
 from bayeval.evaluation.row_statistics import Intervals, pit_jitter, randomised_pit, row_statistics
 from bayeval.evaluation.scored import HeldOut, score_rows
 from bayeval.fitting.fit import Fit
-from bayeval.model.row_values import UsedRows
-from bayeval.predict.blocks import Block
-from bayeval.predict.resolve import resolve
+from bayeval.prediction.blocks import Block
+from bayeval.prediction.resolve import resolve
 from bayeval.support.arrays import Floats
 from bayeval.support.importance import smooth_weights
 from bayeval.support.randomness import random_stream

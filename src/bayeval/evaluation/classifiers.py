@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeval.data.frames import as_frame
+from bayeval.data.missing import complete_rows
+from bayeval.data.row_values import UsedRows
 from bayeval.evaluation.folds import kfold_plan
-from bayeval.model.frames import as_frame
-from bayeval.model.missing import complete_rows
-from bayeval.model.row_values import UsedRows
 from bayeval.support.arguments import optional_seed
 from bayeval.support.display import Printable, Section
 from bayeval.support.errors import BayevalError, listing, shown

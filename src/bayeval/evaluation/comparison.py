@@ -10,8 +10,8 @@ import pandas as pd
 from bayeval.evaluation.cross_validation import CrossValidation
 from bayeval.evaluation.leave_one_out import Loo, loo, require_finite_jacobian
 from bayeval.evaluation.scored import standard_error_of_sum
-from bayeval.predict.blocks import Observed
-from bayeval.predict.resolve import AnyModel
+from bayeval.prediction.blocks import Observed
+from bayeval.prediction.resolve import AnyModel
 from bayeval.support.arrays import Floats
 from bayeval.support.errors import BayevalError, shown
 

@@ -9,6 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeval.data.frames import as_frame
+from bayeval.data.missing import complete_rows
+from bayeval.data.row_values import UsedRows
 from bayeval.evaluation.fold_workers import FoldWorker, FunctionCaller, Refitter, run_folds, warn_about_refits
 from bayeval.evaluation.folds import Plan, kfold_plan, rolling_plan
 from bayeval.evaluation.row_statistics import Intervals, concatenate
@@ -16,13 +19,10 @@ from bayeval.evaluation.scored import HeldOut, ScoredRows, standard_error_of_sum
 from bayeval.evaluation.summaries import accuracy_rates, confusion_counts, require_binary, summarise_predictions
 from bayeval.fitting.fit import Fit, refit_sampling
 from bayeval.model.design import Design
-from bayeval.model.frames import as_frame
-from bayeval.model.missing import complete_rows
-from bayeval.model.row_values import UsedRows
 from bayeval.model.specification import Model
-from bayeval.predict.blocks import Observed
-from bayeval.predict.from_arrays import read_outcome
-from bayeval.predict.from_fit import observed_outcome, requested_transform
+from bayeval.prediction.blocks import Observed
+from bayeval.prediction.from_arrays import read_outcome
+from bayeval.prediction.from_fit import observed_outcome, requested_transform
 from bayeval.support.arguments import flag, optional_seed, probability
 from bayeval.support.arrays import Bools, Floats, Ints
 from bayeval.support.display import Printable, Section, to_precision
@@ -198,7 +198,7 @@ class _Subject:
             if frame is not None:
                 specification, kept = model.recipe.build(frame, specification.design.outcome)
                 used = UsedRows(frame, kept)
-            # Not the fit's own entropy: an unseeded fit would then give other results each time that it is made.
+            # Not the fit's resolved seed: an unseeded fit would then give other results each time that it is made.
             seeds = (optional_seed(seed) or 0, model.sampling.seed or 0)
             return cls(
                 Refitter(specification, refit_sampling(model), intervals, scale, seeds),

@@ -17,9 +17,9 @@ from bayeval.engines.settings import Sampling
 from bayeval.evaluation.folds import Plan
 from bayeval.evaluation.row_statistics import Columns, Intervals, row_statistics
 from bayeval.model.specification import Model
-from bayeval.predict.blocks import Observed
-from bayeval.predict.from_arrays import ArrayPredictions, read_draws
-from bayeval.predict.from_fit import FitPredictions
+from bayeval.prediction.blocks import Observed
+from bayeval.prediction.from_arrays import ArrayPredictions, read_draws
+from bayeval.prediction.from_fit import FitPredictions
 from bayeval.support.arrays import Bools, Ints
 from bayeval.support.errors import BayevalError, listing, shown, warn
 from bayeval.support.randomness import random_stream

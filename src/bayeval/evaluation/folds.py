@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeval.model.dates import read_order
-from bayeval.model.row_values import UsedRows
+from bayeval.data.dates import read_order
+from bayeval.data.row_values import UsedRows
 from bayeval.support.arguments import whole_number
 from bayeval.support.arrays import Ints
 from bayeval.support.errors import BayevalError, counted, shown

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeval.data.frames import describe_rows
 from bayeval.evaluation.fold_workers import Refitter, run_folds, warn_about_refits
 from bayeval.evaluation.folds import Plan
 from bayeval.evaluation.row_statistics import Columns, Intervals, concatenate
 from bayeval.evaluation.scored import standard_error_of_sum
 from bayeval.fitting.fit import Fit, refit_sampling
-from bayeval.model.frames import describe_rows
-from bayeval.predict.blocks import Block, Observed
-from bayeval.predict.resolve import AnyModel, resolve
+from bayeval.prediction.blocks import Block, Observed
+from bayeval.prediction.resolve import AnyModel, resolve
 from bayeval.support.arrays import Bools, Floats, log_mean_exp
 from bayeval.support.display import Printable, Section, to_precision
 from bayeval.support.errors import BayevalError, counted, shown, warn
@@ -155,7 +155,7 @@ def _smooth(block: Block) -> Columns:
 def _with_refits(result: Loo, fit: Fit, scale: str, *, may_skip: bool) -> Loo:
     failed = result.unreliable
     sampling = replace(fit.sampling, engine="numpy") if may_skip else refit_sampling(fit)
-    worker = Refitter(fit.model, sampling, Intervals(), scale, (fit.entropy,))
+    worker = Refitter(fit.model, sampling, Intervals(), scale, (fit.resolved_seed,))
     try:
         refits = run_folds(worker, Plan(np.where(failed, np.cumsum(failed), 0), "leaving out one row at a time"), None)
     except BayevalError:

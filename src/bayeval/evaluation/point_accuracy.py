@@ -9,17 +9,17 @@ from typing import Any, SupportsFloat
 import numpy as np
 import pandas as pd
 
+from bayeval.data.missing import complete_rows
+from bayeval.data.row_values import UsedRows
 from bayeval.evaluation.row_statistics import predictive_means
 from bayeval.evaluation.scored import HeldOut, score_rows
 from bayeval.fitting.fit import Fit
 from bayeval.fitting.maximum_likelihood import LeastSquares
 from bayeval.model.design import Design
-from bayeval.model.missing import complete_rows
-from bayeval.model.row_values import UsedRows
-from bayeval.predict.from_arrays import read_outcome
-from bayeval.predict.from_fit import observed_outcome, requested_transform
-from bayeval.predict.matrices import GroupChoice
-from bayeval.predict.resolve import AnyModel, resolve, rows_of
+from bayeval.prediction.from_arrays import read_outcome
+from bayeval.prediction.from_fit import observed_outcome, requested_transform
+from bayeval.prediction.matrices import GroupChoice
+from bayeval.prediction.resolve import AnyModel, resolve, rows_of
 from bayeval.support.arrays import Floats
 from bayeval.support.errors import BayevalError
 

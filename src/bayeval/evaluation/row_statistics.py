@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayeval.predict.blocks import Block, Predictions
+from bayeval.prediction.blocks import Block, Predictions
 from bayeval.support.arguments import probability
 from bayeval.support.arrays import Floats, log_mean_exp
 from bayeval.support.errors import BayevalError

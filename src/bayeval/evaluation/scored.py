@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeval.data.row_values import UsedRows
 from bayeval.evaluation.row_statistics import Columns, Intervals, row_statistics
 from bayeval.model.design import Design
-from bayeval.model.row_values import UsedRows
-from bayeval.predict.blocks import Observed
-from bayeval.predict.from_fit import FitPredictions
-from bayeval.predict.resolve import resolve
+from bayeval.prediction.blocks import Observed
+from bayeval.prediction.from_fit import FitPredictions
+from bayeval.prediction.resolve import resolve
 from bayeval.support.arrays import Bools, Floats, Ints
 from bayeval.support.errors import BayevalError
 

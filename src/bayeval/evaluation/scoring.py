@@ -10,9 +10,9 @@ import pandas as pd
 from bayeval.evaluation.row_statistics import Columns, Intervals
 from bayeval.evaluation.scored import HeldOut, ScoredRows, score_rows, standard_error_of_sum
 from bayeval.evaluation.summaries import is_covered
-from bayeval.predict.from_fit import FitBlock, FitPredictions
-from bayeval.predict.matrices import GroupChoice
-from bayeval.predict.resolve import AnyModel
+from bayeval.prediction.from_fit import FitBlock, FitPredictions
+from bayeval.prediction.matrices import GroupChoice
+from bayeval.prediction.resolve import AnyModel
 from bayeval.support.arrays import Floats, Ints
 
 Estimate = tuple[float, float]

@@ -10,9 +10,9 @@ import pandas as pd
 
 from bayeval.evaluation.row_statistics import Columns, Intervals, scaled
 from bayeval.evaluation.scored import HeldOut, score_rows
-from bayeval.predict.blocks import Observed
-from bayeval.predict.matrices import GroupChoice
-from bayeval.predict.resolve import AnyModel
+from bayeval.prediction.blocks import Observed
+from bayeval.prediction.matrices import GroupChoice
+from bayeval.prediction.resolve import AnyModel
 from bayeval.support.arguments import flag, probability
 from bayeval.support.arrays import Ints
 from bayeval.support.display import Printable, Section

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from bayeval.data.frames import as_frame
+from bayeval.data.row_values import UsedRows
 from bayeval.engines.dispatch import sample
 from bayeval.engines.settings import Sampling
 from bayeval.fitting.fit import Fit, require_fit
 from bayeval.fitting.recipes import Recipe, Regression, Weekday
 from bayeval.model.formula import updated_formula
-from bayeval.model.frames import as_frame
 from bayeval.model.outcome import Outcome
 from bayeval.model.priors import DEFAULT, CoefficientPrior, CovariancePrior, OnePrior, decov
-from bayeval.model.row_values import UsedRows
 from bayeval.model.syntax import names_in, parse_sides
 from bayeval.model.weekday_design import day_source
 from bayeval.support.errors import BayevalError, shown, suggestion, warn
@@ -174,9 +174,9 @@ def _fit(
             if group_terms
             else "The formula has group terms. Use be.stan_glmer."
         )
-    entropy = fresh_seed() if sampling.seed is None else sampling.seed
-    posterior = sample(model, sampling, random_stream(entropy))
-    fit = Fit(recipe.settled(model), sampling, model, replace(source, kept=kept), posterior, entropy)
+    resolved_seed = fresh_seed() if sampling.seed is None else sampling.seed
+    posterior = sample(model, sampling, random_stream(resolved_seed))
+    fit = Fit(recipe.settled(model), sampling, model, replace(source, kept=kept), posterior, resolved_seed)
     if fit.troubles:
         warn(" ".join(fit.troubles))
     return fit

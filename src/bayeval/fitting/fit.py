@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from bayeval.data.row_values import UsedRows
 from bayeval.engines.draws import Draws
 from bayeval.engines.settings import Sampling
 from bayeval.fitting.recipes import Recipe
-from bayeval.model.row_values import UsedRows
 from bayeval.model.specification import Model
 from bayeval.support.display import Printable, Section
 
@@ -33,7 +33,7 @@ class Fit(Printable):
     model: Model
     used: UsedRows
     posterior: Draws
-    entropy: int  # the seed, or a random one; it makes summaries and plots repeatable
+    resolved_seed: int  # the seed, or a random one; it makes summaries and plots repeatable
 
     @property
     def formula(self) -> str:

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from bayeval.data.missing import complete_rows, select_rows
 from bayeval.model import syntax
 from bayeval.model.design import Design, Rows
 from bayeval.model.families import family_named
 from bayeval.model.formula import term_label
 from bayeval.model.formula_design import FormulaDesign, read_formula
-from bayeval.model.missing import complete_rows, select_rows
 from bayeval.model.outcome import Outcome
 from bayeval.model.prior_table import StatedPriors, state_priors, term_spelling
 from bayeval.model.priors import DEFAULT, CoefficientPrior, CovariancePrior, OnePrior, decov, flat, normal

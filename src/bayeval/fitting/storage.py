@@ -14,6 +14,8 @@ from typing import Any
 
 import numpy as np
 
+from bayeval.data.frames import require_columns
+from bayeval.data.row_values import UsedRows
 from bayeval.engines.draws import Draws
 from bayeval.engines.health import Health
 from bayeval.engines.settings import Sampling
@@ -23,9 +25,7 @@ from bayeval.fitting.stored_frame import Arrays, restore_frame, store_frame
 from bayeval.model.design import Design
 from bayeval.model.families import family_named
 from bayeval.model.formula_design import FormulaDesign
-from bayeval.model.frames import require_columns
 from bayeval.model.priors import DEFAULT, CovariancePrior, Prior
-from bayeval.model.row_values import UsedRows
 from bayeval.model.weekday_design import WeekdayDesign
 from bayeval.support import limits
 from bayeval.support.errors import BayevalError
@@ -55,8 +55,10 @@ def save(fit: Fit, path: str | os.PathLike[str], keep: str | Sequence[str] = ())
         "data": store_frame(frame[[name for name in frame.columns if name in wanted]], arrays),
         "parameters": fit.model.parameters.names,
         "engine": fit.engine,
-        "health": asdict(fit.posterior.health),
-        "entropy": fit.entropy,
+        "health": {
+            key.replace("treedepth_hits", "deepest"): value for key, value in asdict(fit.posterior.health).items()
+        },
+        "entropy": fit.resolved_seed,
     }
     text = json.dumps(manifest)
     limits.enforce(len(text), limits.FILE_DESCRIPTION_BYTES, *_TOO_LARGE)
@@ -136,7 +138,8 @@ def _restore(manifest: dict[str, Any], arrays: Arrays) -> Fit:
     names = model.parameters.names
     if names != tuple(manifest["parameters"]) or values.shape != (len(names), sampling.n_draws):
         raise ValueError("its draws do not match its model")
-    posterior = Draws(model.parameters, values, manifest["engine"], Health(**manifest["health"]))
+    health = {key.replace("deepest", "treedepth_hits"): value for key, value in manifest["health"].items()}
+    posterior = Draws(model.parameters, values, manifest["engine"], Health(**health))
     return Fit(recipe, sampling, model, used, posterior, int(manifest["entropy"]))
 
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeval.model.columns import Labels
-from bayeval.model.missing import incomplete_rows, require_complete
+from bayeval.data.columns import Labels
+from bayeval.data.missing import incomplete_rows, require_complete
 from bayeval.model.outcome import Outcome
 from bayeval.support.arrays import Floats, Ints
 

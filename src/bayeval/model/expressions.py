@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeval.model import columns, syntax
-from bayeval.model.columns import Labels
-from bayeval.model.frames import describe_rows
+from bayeval.data import columns
+from bayeval.data.columns import Labels
+from bayeval.data.frames import describe_rows
+from bayeval.model import syntax
 from bayeval.model.syntax import Call, Chain, Constant, Name, Node, Prefix
 from bayeval.support import limits
 from bayeval.support.arguments import flag, whole_number

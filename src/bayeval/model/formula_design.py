@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeval.model import columns, syntax
-from bayeval.model.columns import Labels
+from bayeval.data import columns
+from bayeval.data.columns import Labels
+from bayeval.data.frames import require_columns
+from bayeval.data.missing import require_complete
+from bayeval.model import syntax
 from bayeval.model.design import Design, Grouping, GroupRows, Rows
 from bayeval.model.expressions import Evaluator, Learnt, check_functions
 from bayeval.model.families import Family
 from bayeval.model.formula import Formula, expand_formula
-from bayeval.model.frames import require_columns
-from bayeval.model.missing import require_complete
 from bayeval.model.outcome import Outcome
 from bayeval.model.term_columns import term_matrix
 from bayeval.support.arrays import Floats, Ints

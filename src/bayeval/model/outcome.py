@@ -9,10 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bayeval.model import columns, syntax
+from bayeval.data import columns
+from bayeval.data.frames import describe_rows
+from bayeval.model import syntax
 from bayeval.model.expressions import STATEFUL, Evaluator, Learnt
 from bayeval.model.families import MEAN_CAP, Family
-from bayeval.model.frames import describe_rows
 from bayeval.model.syntax import Call, Name, Node
 from bayeval.support.arrays import Floats
 from bayeval.support.errors import BayevalError, listing, shown

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from bayeval.data.columns import Labels
 from bayeval.model import syntax
-from bayeval.model.columns import Labels
 from bayeval.model.expressions import Basis, Evaluator, declared_width
 from bayeval.model.formula import Term, term_label
 from bayeval.support import limits

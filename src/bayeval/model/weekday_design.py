@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeval.model import columns
-from bayeval.model.columns import Labels
-from bayeval.model.dates import read_dates
+from bayeval.data import columns
+from bayeval.data.columns import Labels
+from bayeval.data.dates import read_dates
+from bayeval.data.frames import describe_rows
 from bayeval.model.design import Design, Rows
 from bayeval.model.families import GAUSSIAN
-from bayeval.model.frames import describe_rows
 from bayeval.model.outcome import Outcome
 from bayeval.model.syntax import Name
 from bayeval.support.arrays import Floats, Ints

@@ -31,7 +31,7 @@ from bayeval.plots.canvas import (
     point_style,
     returned,
 )
-from bayeval.predict.resolve import AnyModel
+from bayeval.prediction.resolve import AnyModel
 from bayeval.support.arguments import one_of, probability, whole_number
 from bayeval.support.arrays import Floats, Ints
 
@@ -93,8 +93,11 @@ def plot_reliability(
 
     def draw(axes: Axes, rows: Ints) -> None:
         table = binned_means(scored.columns["mean"][rows], scored.observed.y[rows], bins)
-        share, pull = table["mean"], _Z_95**2 / table["count"]
-        centre, reach = (share + pull / 2) / (1 + pull), np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+        share, correction = table["mean"], _Z_95**2 / table["count"]
+        centre, reach = (
+            (share + correction / 2) / (1 + correction),
+            np.sqrt(correction * share * (1 - share) + correction**2 / 4) / (1 + correction),
+        )
         axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, label="calibrated")
         axes.vlines(table["x"], centre - reach, centre + reach, color=MID)
         axes.plot(table["x"], share, "o-", color=DARK, markersize=4, linewidth=1, label="observed, with 95% interval")

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from bayeval.data import columns
+from bayeval.data.dates import read_dates
+from bayeval.data.row_values import UsedRows
 from bayeval.evaluation.scored import group_positions
-from bayeval.model import columns
-from bayeval.model.dates import read_dates
-from bayeval.model.row_values import UsedRows
 from bayeval.support import limits
 from bayeval.support.arrays import Ints
 from bayeval.support.errors import BayevalError

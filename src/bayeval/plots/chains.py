@@ -8,12 +8,12 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from bayeval.data.columns import as_numbers
 from bayeval.evaluation.row_statistics import Intervals
 from bayeval.evaluation.smoothing import density_curve
 from bayeval.fitting.fit import Fit
 from bayeval.fitting.maximum_likelihood import LeastSquares
 from bayeval.fitting.tables import select_parameters
-from bayeval.model.columns import as_numbers
 from bayeval.plots.canvas import (
     ACCENT,
     DARK,
@@ -31,7 +31,7 @@ from bayeval.plots.canvas import (
     returned,
 )
 from bayeval.plots.shapes import bin_edges, draw_histogram, draw_violin
-from bayeval.predict.external import ExternalModel
+from bayeval.prediction.external import ExternalModel
 from bayeval.support.arguments import probability, whole_number
 from bayeval.support.arrays import Floats
 from bayeval.support.errors import BayevalError, listing, suggestion

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from bayeval.data.frames import as_frame, get_column
+from bayeval.data.missing import complete_rows
+from bayeval.data.row_values import UsedRows
 from bayeval.evaluation.point_accuracy import PointModel, on_one_scale, point_predictions
 from bayeval.fitting.fit import Fit
 from bayeval.fitting.tables import Estimated, weekday_means
-from bayeval.model.frames import as_frame, get_column
-from bayeval.model.missing import complete_rows
-from bayeval.model.row_values import UsedRows
 from bayeval.model.weekday_design import DAYS
 from bayeval.plots.canvas import (
     ACCENT,
@@ -30,8 +30,8 @@ from bayeval.plots.canvas import (
     point_style,
 )
 from bayeval.plots.shapes import bin_edges, draw_histogram
-from bayeval.predict.from_arrays import read_outcome
-from bayeval.predict.resolve import AnyModel, resolve
+from bayeval.prediction.from_arrays import read_outcome
+from bayeval.prediction.resolve import AnyModel, resolve
 from bayeval.support.arguments import whole_number
 from bayeval.support.arrays import Floats, Ints
 from bayeval.support.errors import BayevalError

@@ -7,15 +7,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from bayeval.data import columns
 from bayeval.evaluation.scored import group_positions
 from bayeval.fitting.fit import Fit, require_fit
-from bayeval.model import columns
 from bayeval.model.design import GroupRows
 from bayeval.model.formula_design import FormulaDesign
 from bayeval.model.syntax import Name, names_in, source
 from bayeval.plots.canvas import DARK, MID, SERIES, Axes, add_legend, one_axes, plain, point_style
-from bayeval.predict.from_fit import FitPredictions
-from bayeval.predict.matrices import fit_predictions
+from bayeval.prediction.from_fit import FitPredictions
+from bayeval.prediction.matrices import fit_predictions
 from bayeval.support.arguments import whole_number
 from bayeval.support.arrays import Floats
 from bayeval.support.errors import BayevalError, listing, shown
@@ -42,7 +42,9 @@ def plot_fitted_lines(
     along = columns.as_numbers(frame[x])
     codes, labels = fit.used.groups(group, "group", whole="data")
     members = group_positions(codes)
-    fitted = fit_predictions(fit, draws=min(whole_number("n", n), len(fit.posterior)), seed=fit.entropy, scale=scale)
+    fitted = fit_predictions(
+        fit, draws=min(whole_number("n", n), len(fit.posterior)), seed=fit.resolved_seed, scale=scale
+    )
     is_factor = any(name.startswith(f"C({source(Name(x))}") for name in fitted.rows.factors)
     grid = np.unique(along) if is_factor else np.linspace(along.min(), along.max(), _LINE_POINTS)
     lines = _mean_lines(fitted, frame, x, grid, group, [rows[0] for rows in members])

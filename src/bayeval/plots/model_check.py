@@ -12,8 +12,8 @@ from bayeval.plots import replicates
 from bayeval.plots.calibration import ppc_pit_ecdf
 from bayeval.plots.canvas import Panels, label_text
 from bayeval.plots.predictive import ppc_intervals
-from bayeval.predict.blocks import Observed
-from bayeval.predict.resolve import AnyModel, resolve
+from bayeval.prediction.blocks import Observed
+from bayeval.prediction.resolve import AnyModel, resolve
 from bayeval.support.arguments import one_of, optional_seed, whole_number
 from bayeval.support.errors import BayevalError
 

@@ -24,8 +24,8 @@ from bayeval.plots.canvas import (
     point_style,
 )
 from bayeval.plots.shapes import bin_edges, draw_histogram
-from bayeval.predict.matrices import GroupChoice
-from bayeval.predict.resolve import AnyModel, resolve
+from bayeval.prediction.matrices import GroupChoice
+from bayeval.prediction.resolve import AnyModel, resolve
 from bayeval.support.arguments import finite_number
 from bayeval.support.arrays import Ints
 from bayeval.support.errors import BayevalError, shown

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from bayeval.data.row_values import UsedRows
 from bayeval.evaluation.scored import group_positions
 from bayeval.evaluation.smoothing import density_curve
-from bayeval.model.row_values import UsedRows
 from bayeval.plots.canvas import (
     ACCENT,
     DARK,
@@ -28,9 +28,9 @@ from bayeval.plots.canvas import (
     returned,
 )
 from bayeval.plots.shapes import bin_edges, draw_histogram, draw_violin
-from bayeval.predict.blocks import Observed
-from bayeval.predict.from_arrays import ArrayPredictions
-from bayeval.predict.resolve import resolve
+from bayeval.prediction.blocks import Observed
+from bayeval.prediction.from_arrays import ArrayPredictions
+from bayeval.prediction.resolve import resolve
 from bayeval.support.arguments import one_of, probability, whole_number
 from bayeval.support.arrays import Floats, Ints
 from bayeval.support.errors import BayevalError, shown

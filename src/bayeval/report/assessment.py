@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from bayeval.predict.resolve import AnyModel
+from bayeval.prediction.resolve import AnyModel
 from bayeval.report import accuracy, page
 from bayeval.report.evidence import Evidence, gather
 from bayeval.report.findings import ACCURATE, FAIR, OPEN_QUESTIONS, WRONG, Finding, decide

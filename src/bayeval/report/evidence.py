@@ -11,19 +11,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeval.data import columns
+from bayeval.data.frames import as_frame
 from bayeval.evaluation.calibration import pit_values
 from bayeval.evaluation.cross_validation import cv_kfold, time_order
 from bayeval.evaluation.folds import periods_of
 from bayeval.evaluation.scored import HeldOut, ScoredRows, score_rows
 from bayeval.fitting.calls import stan_glm, update
 from bayeval.fitting.fit import Fit
-from bayeval.model import columns, syntax
+from bayeval.model import syntax
 from bayeval.model.design import Rows
 from bayeval.model.formula_design import FormulaDesign
-from bayeval.model.frames import as_frame
 from bayeval.model.priors import DEFAULT
-from bayeval.predict.external import ExternalModel
-from bayeval.predict.resolve import AnyModel, fingerprints, is_own_data, rows_of
+from bayeval.prediction.external import ExternalModel
+from bayeval.prediction.resolve import AnyModel, fingerprints, is_own_data, rows_of
 from bayeval.support.arrays import Floats, Ints
 from bayeval.support.errors import BayevalError, BayevalWarning
 
@@ -139,9 +140,9 @@ def _refuse_fitted_rows(fit: Fit, rows: Rows) -> None:
 def _intercept_only(fit: Fit) -> Fit:
     design = fit.model.design
     if not isinstance(design, FormulaDesign):
-        return stan_glm(f"{syntax.source(design.outcome.node)} ~ 1", fit.data, seed=fit.entropy)
+        return stan_glm(f"{syntax.source(design.outcome.node)} ~ 1", fit.data, seed=fit.resolved_seed)
     defaults = dict.fromkeys(("prior", "prior_intercept", "prior_aux"), DEFAULT)
-    sampling = {"engine": "auto", "chains": 4, "iter": 2000, "seed": fit.entropy}
+    sampling = {"engine": "auto", "chains": 4, "iter": 2000, "seed": fit.resolved_seed}
     return update(fit, design.baseline_formula, data=fit.data, **defaults, **sampling)
 
 

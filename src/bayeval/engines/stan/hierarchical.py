@@ -43,7 +43,7 @@ def sample_hierarchical(problem: Problem, sampling: Sampling, rng: np.random.Gen
         }
         values = problem.in_data_units(found["beta"], found["aux"][:, 0], [groups[number] for number in sorted(groups)])
         return Draws.from_chains(
-            problem.model.parameters, values, "stan", output.chains, output.divergences, output.deepest
+            problem.model.parameters, values, "stan", output.chains, output.divergences, output.treedepth_hits
         )
 
     starts = []

@@ -32,7 +32,7 @@ def sample_regression(problem: Problem, sampling: Sampling, rng: np.random.Gener
     def read(output: Output) -> Draws:
         values = problem.in_data_units(output.variables["beta"], output.variables[auxiliary][:, 0])
         return Draws.from_chains(
-            problem.model.parameters, values, "stan", output.chains, output.divergences, output.deepest
+            problem.model.parameters, values, "stan", output.chains, output.divergences, output.treedepth_hits
         )
 
     auxiliary = "phi" if problem.family.discrete else "sigma"

@@ -40,7 +40,7 @@ class Output:
     variables: dict[str, Floats]  # each (draws, size), chain after chain
     chains: int
     divergences: int
-    deepest: int
+    treedepth_hits: int
 
 
 @dataclass(frozen=True)
@@ -100,8 +100,10 @@ def _run(job: Job, tuning: Tuning, sampling: Sampling, rng: np.random.Generator)
         if len(table) != sampling.n_draws:
             raise RuntimeError(f"the chains wrote {len(table)} of {sampling.n_draws} draws")
         variables = {name: table[:, stems == name] for name in job.variables}
-        divergences, deepest = (int(np.sum(np.asarray(counts))) for counts in (fit.divergences, fit.max_treedepths))
-        return Output(variables, sampling.chains, divergences, deepest)
+        divergences, treedepth_hits = (
+            int(np.sum(np.asarray(counts))) for counts in (fit.divergences, fit.max_treedepths)
+        )
+        return Output(variables, sampling.chains, divergences, treedepth_hits)
 
     try:
         with _without_logging(), tempfile.TemporaryDirectory(prefix="bayeval-") as folder:

@@ -27,7 +27,9 @@ def sample_weekday(problem: Problem, design: WeekdayDesign, sampling: Sampling, 
         found, parameters = output.variables, problem.model.parameters
         values = problem.in_data_units(np.hstack([found["intercept"], found["effect"]]), found["sigma"][:, 0])
         if design.is_identified:
-            return Draws.from_chains(parameters, values, "stan", output.chains, output.divergences, output.deepest)
+            return Draws.from_chains(
+                parameters, values, "stan", output.chains, output.divergences, output.treedepth_hits
+            )
         # The chains are meant to wander, so judge them on what the data does determine.
         table = convergence_table(np.vstack([design.week @ values[:-1], values[-1]]), output.chains)
         names = [*(f"the mean of {day}" for day in DAYS), "sigma"]

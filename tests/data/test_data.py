@@ -152,7 +152,7 @@ def test_neither_the_fit_nor_the_callers_frame_can_change_the_other(data):
     assert_frame_equal(be.cv_kfold(fit).cv, summary)
     assert_frame_equal(be.update(fit).draws, fit.draws)
     with pytest.raises(AttributeError):
-        fit.entropy = 2
+        fit.resolved_seed = 2
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from bayeval.data.frames import as_frame
+from bayeval.data.missing import require_complete
 from bayeval.fitting.fit import Fit, require_fit
-from bayeval.model.frames import as_frame
-from bayeval.model.missing import require_complete
-from bayeval.predict.from_fit import FitPredictions
+from bayeval.prediction.from_fit import FitPredictions
 from bayeval.support.arguments import flag, optional_seed, whole_number
 from bayeval.support.arrays import Floats
 from bayeval.support.errors import BayevalError, shown

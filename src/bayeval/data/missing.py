@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from bayeval.model.columns import is_missing
-from bayeval.model.frames import describe_rows, require_columns
+from bayeval.data.columns import is_missing
+from bayeval.data.frames import describe_rows, require_columns
 from bayeval.support.arrays import Bools
 from bayeval.support.errors import BayevalError, counted, listing, shown, warn
 

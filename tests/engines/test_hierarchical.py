@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
 import bayeval as be
-from bayeval.predict import blocks
+from bayeval.prediction import blocks
 
 pytestmark = pytest.mark.stan
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeval.data.columns import as_numbers, column_kind, is_missing
+from bayeval.data.frames import as_frame, get_column
+from bayeval.data.row_values import UsedRows
 from bayeval.engines.health import Health, convergence_table
-from bayeval.model.columns import as_numbers, column_kind, is_missing
-from bayeval.model.frames import as_frame, get_column
-from bayeval.model.row_values import UsedRows
-from bayeval.predict.from_arrays import ArrayPredictions, read_draws, read_outcome
+from bayeval.prediction.from_arrays import ArrayPredictions, read_draws, read_outcome
 from bayeval.support.display import Printable, Section
 from bayeval.support.errors import BayevalError, shown
 

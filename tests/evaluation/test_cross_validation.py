@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 
 import bayeval as be
-from bayeval.predict import blocks
+from bayeval.prediction import blocks
 
 MODELS = [
     ("y ~ scale(x) + g", "gaussian"),

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeval.model import columns
-from bayeval.model.frames import describe_rows, get_column
-from bayeval.model.missing import select_rows
+from bayeval.data import columns
+from bayeval.data.frames import describe_rows, get_column
+from bayeval.data.missing import select_rows
 from bayeval.support.arrays import Bools, Ints
 from bayeval.support.errors import BayevalError, shown
 

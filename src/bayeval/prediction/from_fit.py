@@ -11,7 +11,7 @@ import numpy as np
 from bayeval.engines.draws import Draws
 from bayeval.model.design import Design, Rows
 from bayeval.model.outcome import Outcome, Transform
-from bayeval.predict.blocks import Observed, Predictions
+from bayeval.prediction.blocks import Observed, Predictions
 from bayeval.support.arguments import one_of
 from bayeval.support.arrays import Floats, Ints
 from bayeval.support.errors import BayevalError, shown

@@ -6,7 +6,7 @@ import re
 
 import pandas as pd
 
-from bayeval.model.columns import column_kind, level_text
+from bayeval.data.columns import column_kind, level_text
 from bayeval.support.errors import BayevalError, listing, shown
 
 _TIME_OF_DAY = re.compile(r"(?:[T ]|, )\s*(\d{1,2}:\d{2}.*)$")

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeval.data.frames import as_frame
+from bayeval.data.missing import complete_rows, select_rows
+from bayeval.data.row_values import UsedRows
 from bayeval.fitting.fit import Fit
 from bayeval.model.design import Rows
-from bayeval.model.frames import as_frame
-from bayeval.model.missing import complete_rows, select_rows
-from bayeval.model.row_values import UsedRows
-from bayeval.predict.blocks import Block, Predictions
-from bayeval.predict.external import ExternalModel
-from bayeval.predict.from_fit import FitPredictions
-from bayeval.predict.matrices import GroupChoice, fit_predictions, group_choice
+from bayeval.prediction.blocks import Block, Predictions
+from bayeval.prediction.external import ExternalModel
+from bayeval.prediction.from_fit import FitPredictions
+from bayeval.prediction.matrices import GroupChoice, fit_predictions, group_choice
 from bayeval.support.arguments import one_of
 from bayeval.support.arrays import Ints
 from bayeval.support.errors import BayevalError
@@ -103,9 +103,9 @@ def _resolve_fit(fit: Fit, data: Any, scale: str, re_form: GroupChoice, scoring:
     groups = group_choice(re_form)
     as_fitted = groups == "known" or not fit.model.design.groupings
     if data is None:
-        return Resolved(fit_predictions(fit, seed=fit.entropy, re_form=re_form, scale=scale), fit.used, as_fitted)
+        return Resolved(fit_predictions(fit, seed=fit.resolved_seed, re_form=re_form, scale=scale), fit.used, as_fitted)
     rows, used = rows_of(fit, data, scoring=scoring, known_groups=groups == "known")
     source = FitPredictions(
-        fit.model.design, fit.posterior, rows, fit.entropy, scale=scale, typical_group=groups == "typical"
+        fit.model.design, fit.posterior, rows, fit.resolved_seed, scale=scale, typical_group=groups == "typical"
     )
     return Resolved(source, used, as_fitted and is_own_data(fit, rows))

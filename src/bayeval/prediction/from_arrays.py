@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeval.model import columns
+from bayeval.data import columns
+from bayeval.data.frames import describe_rows
 from bayeval.model.families import BINOMIAL
-from bayeval.model.frames import describe_rows
 from bayeval.model.outcome import Outcome
 from bayeval.model.syntax import Name
-from bayeval.predict.blocks import Observed, Predictions
+from bayeval.prediction.blocks import Observed, Predictions
 from bayeval.support.arrays import Bools, Floats
 from bayeval.support.errors import BayevalError, listing
 

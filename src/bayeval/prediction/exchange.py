@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from bayeval.fitting.fit import Fit, require_fit
-from bayeval.predict.external import ExternalModel
-from bayeval.predict.matrices import log_lik, posterior_predict
+from bayeval.prediction.external import ExternalModel
+from bayeval.prediction.matrices import log_lik, posterior_predict
 from bayeval.support.arrays import Floats
 from bayeval.support.errors import BayevalError, listing, shown, suggestion
 
@@ -145,7 +145,9 @@ def to_arviz(fit: Fit, *, predictions: bool = True) -> Any:
         "observed_data": {label: fit.model.rows.y.astype(np.int64 if fit.model.family.discrete else float)},
     }
     if predictions:
-        groups["posterior_predictive"] = {label: posterior_predict(fit, seed=fit.entropy).reshape(chains, -1, fit.nobs)}
+        groups["posterior_predictive"] = {
+            label: posterior_predict(fit, seed=fit.resolved_seed).reshape(chains, -1, fit.nobs)
+        }
         groups["log_likelihood"] = {label: log_lik(fit).reshape(chains, -1, fit.nobs)}
     if arviz.__version__.startswith("0."):
         return arviz.from_dict(**groups, dims={label: ["row"]})

@@ -1,0 +1,1 @@
+"""Reading the user's data: frames, columns, labels, dates and missing values."""
