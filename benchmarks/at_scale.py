@@ -19,7 +19,8 @@ from side_by_side import Row
 from sklearn.naive_bayes import GaussianNB
 
 import bayeval as be
-from bayeval.engines.stan.compile_cache import PROGRAMS, executable
+from bayeval.engines.stan.compile_cache import executable
+from bayeval.engines.stan.programs import PROGRAMS
 
 matplotlib.use("agg")
 

@@ -11,7 +11,7 @@ import pytest
 from helpers import python_command, run_python
 
 import bayeval as be
-from bayeval.engines.stan import compile_cache, toolchain
+from bayeval.engines.stan import compile_cache, programs, toolchain
 
 STAN_FIT = "be.stan_glm('rides ~ temp_feel', be.datasets.bikeshare(), engine='stan', seed=1{})"
 
@@ -115,7 +115,7 @@ def test_a_killed_compile_then_two_at_once_in_awkward_paths(tmp_path):
     home = tmp_path / "José's home"
     site, cache, temporary = home / "site packages", home / "my cache", home / "temp é"
     shutil.copytree(be.__path__[0], site / "bayeval")
-    shutil.copytree(compile_cache.PROGRAMS, site / "bayeval/stan", dirs_exist_ok=True)
+    shutil.copytree(programs.PROGRAMS, site / "bayeval/stan", dirs_exist_ok=True)
     temporary.mkdir()
     before = {path: path.stat().st_mtime_ns for path in site.rglob("*")}
     environment = {

@@ -7,9 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from bayeval.engines.health import Health, convergence_table
+from bayeval.engines.convergence import convergence_table
+from bayeval.engines.health import Health
 from bayeval.model.parameters import Parameters
-from bayeval.support.arrays import Floats
+from bayeval.support.arrays import Bools, Floats
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Draws:
     engine: str
     health: Health
     known_convergence: Floats | None = None
+    divergent: Bools | None = None  # by draw: whether a transition since the draw before it diverged
 
     def __post_init__(self) -> None:
         self.values.flags.writeable = False
@@ -32,11 +34,14 @@ class Draws:
         chains: int,
         divergences: int = 0,
         treedepth_hits: int = 0,
+        divergent: Bools | None = None,
     ) -> Draws:
+        """`divergences` counts transitions, so after thinning it can exceed the draws that `divergent` marks."""
+        if divergent is not None:
+            divergences = max(divergences, int(divergent.sum()))
         table = convergence_table(values, chains)
-        return cls(
-            parameters, values, engine, Health.of(table, parameters.names, chains, divergences, treedepth_hits), table
-        )
+        health = Health.of(table, parameters.names, chains, divergences, treedepth_hits)
+        return cls(parameters, values, engine, health, table, divergent)
 
     def __len__(self) -> int:
         return self.values.shape[1]

@@ -14,19 +14,6 @@ RHAT_LIMIT = 1.01
 ESS_PER_CHAIN = 100
 
 
-def convergence_table(values: Floats, chains: int) -> Floats:
-    """R-hat, bulk ESS and tail ESS, as columns, for each row of (parameters, draws) `values`."""
-    from arviz_stats.base import array_stats  # half a second to import, which exact draws never need
-
-    by_chain = values.reshape(len(values), chains, -1)
-    halves = by_chain[..., : by_chain.shape[-1] // 2 * 2].reshape(len(values), 2 * chains, -1)
-    with np.errstate(all="ignore"):
-        rhat = array_stats.rhat(by_chain if chains > 1 else halves)
-        return np.column_stack(
-            [rhat, array_stats.ess(by_chain), array_stats.ess(by_chain, method="tail", prob=(0.05, 0.95))]
-        )
-
-
 @dataclass(frozen=True)
 class Health:
     chains: int

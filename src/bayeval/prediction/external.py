@@ -11,7 +11,8 @@ import pandas as pd
 from bayeval.data.columns import as_numbers, column_kind, is_missing
 from bayeval.data.frames import as_frame, get_column
 from bayeval.data.row_values import UsedRows
-from bayeval.engines.health import Health, convergence_table
+from bayeval.engines.convergence import convergence_table
+from bayeval.engines.health import Health
 from bayeval.prediction.from_arrays import ArrayPredictions, read_draws, read_outcome
 from bayeval.support.display import Printable, Section
 from bayeval.support.errors import BayevalError, shown

@@ -12,12 +12,10 @@ from pathlib import Path
 import platformdirs
 
 from bayeval.engines.stan.processes import supervised
+from bayeval.engines.stan.programs import program_source
 from bayeval.engines.stan.toolchain import CmdStan, require_cmdstan
 from bayeval.support.errors import EngineError
 from bayeval.support.workers import stop_if_dismissed
-
-_PACKAGE = Path(__file__).parents[2]
-PROGRAMS = _PACKAGE / "stan" if (_PACKAGE / "stan").is_dir() else _PACKAGE.parents[1] / "stan"  # wheel, or checkout
 
 # In a process of its own, since cmdstanpy compiles with this process's environment and working directory.
 _COMPILE = "import sys, cmdstanpy; cmdstanpy.compile_stan_file(sys.argv[1], stanc_options={'O1': True})"
@@ -50,12 +48,6 @@ def executable(program: str) -> Path:
             "Free some disk space, or set BAYEVAL_CACHE to a folder that you can write to."
         ) from error
     return target
-
-
-def program_source(program: str) -> str:
-    """The program with its includes written out, so that the cache key covers them."""
-    text = (PROGRAMS / f"{program}.stan").read_text("utf-8")
-    return re.sub(r"^ *#include (\S+)$", lambda line: (PROGRAMS / line[1]).read_text("utf-8"), text, flags=re.M)
 
 
 def _build(program: str, source: str, cmdstan: CmdStan, target: Path) -> None:

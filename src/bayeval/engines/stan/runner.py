@@ -20,7 +20,8 @@ from bayeval.engines.health import ESS_PER_CHAIN, Health
 from bayeval.engines.settings import Sampling
 from bayeval.engines.stan.compile_cache import executable
 from bayeval.engines.stan.processes import supervised
-from bayeval.support.arrays import Floats
+from bayeval.model.parameters import Parameters
+from bayeval.support.arrays import Bools, Floats
 from bayeval.support.errors import EngineError
 from bayeval.support.workers import free_cores
 
@@ -41,6 +42,13 @@ class Output:
     chains: int
     divergences: int
     treedepth_hits: int
+    divergent: Bools  # by draw: whether a transition since the draw before it diverged
+
+    def draws(self, parameters: Parameters, values: Floats) -> Draws:
+        """(parameters, draws) `values` with this run's diagnostics."""
+        return Draws.from_chains(
+            parameters, values, "stan", self.chains, self.divergences, self.treedepth_hits, self.divergent
+        )
 
 
 @dataclass(frozen=True)
@@ -103,7 +111,9 @@ def _run(job: Job, tuning: Tuning, sampling: Sampling, rng: np.random.Generator)
         divergences, treedepth_hits = (
             int(np.sum(np.asarray(counts))) for counts in (fit.divergences, fit.max_treedepths)
         )
-        return Output(variables, sampling.chains, divergences, treedepth_hits)
+        return Output(
+            variables, sampling.chains, divergences, treedepth_hits, table[:, stems == "divergent__"][:, 0] > 0
+        )
 
     try:
         with _without_logging(), tempfile.TemporaryDirectory(prefix="bayeval-") as folder:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from bayeval.engines.convergence import convergence_table
 from bayeval.engines.draws import Draws
-from bayeval.engines.health import Health, convergence_table
+from bayeval.engines.health import Health
 from bayeval.engines.problem import Problem
 from bayeval.engines.settings import Sampling
 from bayeval.engines.stan.runner import Job, Output, Tuning, run_job
