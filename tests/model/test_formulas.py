@@ -126,9 +126,22 @@ def test_a_spline_is_not_extrapolated(data):
         be.posterior_predict(fit, {"site": [3, 16]})
 
 
-def test_a_column_cannot_take_a_parameters_name(data):
-    with refusal("'sigma' is the name of a parameter"):
-        be.stan_glm("y ~ sigma", data.rename(columns={"x": "sigma"}))
+@pytest.mark.parametrize(("name", "family"), [("sigma", "gaussian"), ("reciprocal_dispersion", "neg_binomial_2")])
+def test_a_column_with_a_parameters_name_keeps_its_backticks(data, name, family):
+    def draws(column):
+        renamed = data.rename(columns={"x": column})
+        return be.stan_glm(f"count ~ {column} * g", renamed, family, prior={column: be.normal(1, 2)}, seed=1).draws
+
+    awkward = draws(name)
+    assert [awkward.columns[1], awkward.columns[-1]] == [f"`{name}`", name]
+    assert_array_equal(awkward, draws("x"))
+
+
+def test_pi_in_the_outcome_is_the_number_unless_the_fitted_data_had_that_column(data):
+    fit = be.stan_glm("I(y * pi) ~ x", data, seed=1)
+    assert_allclose(fit.y, data.y * np.pi)
+    assert_allclose(be.log_lik(fit, data.assign(pi=3)), be.log_lik(fit))
+    assert_allclose(be.stan_glm("I(y * pi) ~ x", data.assign(pi=3), seed=1).y, data.y * 3)
 
 
 @pytest.mark.parametrize(

@@ -10,15 +10,15 @@ from bayeval.support.arrays import Bools
 from bayeval.support.errors import BayevalError, listing, shown, suggestion
 
 
-def as_frame(data: object, argument: str = "data") -> pd.DataFrame:
-    """`data` as a pandas frame with at least one row. It may be the caller's own object, so never write to it."""
+def as_frame(data: object, argument: str = "data", *, allow_empty: bool = False) -> pd.DataFrame:
+    """`data` as a pandas frame. It may be the caller's own object, so never write to it."""
     if isinstance(data, pd.DataFrame):
         frame = data
     elif isinstance(data, Mapping):
         frame = _from_mapping(data, argument)
     else:
         frame = _from_other_library(data, argument)
-    if len(frame) == 0:
+    if len(frame) == 0 and not allow_empty:
         raise BayevalError(f"{argument} has no rows. Check the filter or the file that produced it.")
     return frame
 

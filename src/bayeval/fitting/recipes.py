@@ -43,7 +43,9 @@ class Regression:
             outcome = outcome.relearn(complete)
         else:
             outcome = Outcome.learn(formula.outcome, family, complete)
-        model = self.model_of(*FormulaDesign.learn(formula, outcome, complete))
+        observed = outcome.observed_rows(complete)
+        kept[kept] = observed
+        model = self.model_of(*FormulaDesign.learn(formula, outcome, select_rows(complete, observed)))
         model.require_distinct_names()
         return model, kept
 

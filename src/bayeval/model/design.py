@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from bayeval.data.columns import Labels
-from bayeval.data.missing import incomplete_rows, require_complete
+from bayeval.data.missing import incomplete_rows, require_complete, select_rows
 from bayeval.model.outcome import Outcome
 from bayeval.support.arrays import Floats, Ints
+from bayeval.support.errors import listing, shown, warn
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Grouping:
 class GroupRows:
     codes: Ints  # each row's level; codes past the known levels number the unseen groups
     z: Floats  # (rows, effects)
+    unseen: tuple[tuple[str, ...], ...] = ()  # the labels of those groups, in that order, where they have any
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Rows:
             self.offset[positions],
             self.y[positions],
             self.trials[positions],
-            tuple(GroupRows(group.codes[positions], group.z[positions]) for group in self.groups),
+            tuple(replace(group, codes=group.codes[positions], z=group.z[positions]) for group in self.groups),
             {name: Labels(labels.codes[positions], labels.levels) for name, labels in self.factors.items()},
         )
 
@@ -113,17 +115,48 @@ class Design(ABC):
         """The rows' dates, where the model has any."""
         return None
 
-    def encode(self, frame: pd.DataFrame, argument: str, *, outcome: bool, known_groups: bool = True) -> Rows:
-        """All rows of `frame`. With `outcome`, `y` and `trials` are filled in for those that have one."""
+    def encode(
+        self,
+        frame: pd.DataFrame,
+        argument: str,
+        *,
+        outcome: bool,
+        trials: bool = False,
+        known_groups: bool = True,
+        allow_new_levels: bool = False,
+    ) -> Rows:
+        """All rows of `frame`. Unseen groups get one warning, unless they were asked for.
+
+        With `outcome`, `trials` is filled in, and `y` for the rows that have one. With `trials`, only that is.
+        """
+        trials = (trials or outcome) and self.outcome.is_paired
         needed = [*self.predictor_columns, *(self.group_columns if known_groups else ())]
-        needed += self.outcome.columns if outcome and self.outcome.is_paired else []  # they give the trials
-        require_complete(frame, needed, argument)
+        require_complete(frame, [*needed, *(self.outcome.trial_columns if trials else ())], argument)
         rows = self.predictors(frame, argument, known_groups=known_groups)
-        present = set(self.outcome.columns) <= set(frame.columns)
-        if not (outcome and present):
-            return rows
+        if trials:
+            rows = replace(rows, trials=self.outcome.read_trials(frame, argument))
+        if outcome and set(self.outcome.columns) <= set(frame.columns):
+            rows = replace(rows, y=self._known_outcomes(frame, argument))
+        if known_groups and not allow_new_levels:
+            self.warn_of_unseen_groups(rows, argument)
+        return rows
+
+    def _known_outcomes(self, frame: pd.DataFrame, argument: str) -> Floats:
         known = ~incomplete_rows(frame, self.outcome.columns, argument)
-        y, trials = rows.y.copy(), rows.trials.copy()
+        y = np.full(len(frame), np.nan)
         if known.any():
-            y[known], trials[known] = self.outcome.read(frame if known.all() else frame[known], argument)
-        return replace(rows, y=y, trials=trials)
+            y[known] = self.outcome.read(select_rows(frame, known), argument)[0]
+        return y
+
+    def warn_of_unseen_groups(self, rows: Rows, argument: str) -> None:
+        unseen = {
+            grouping.name: listing(map(":".join, group.unseen))
+            for grouping, group in zip(self.groupings, rows.groups, strict=True)
+            if group.unseen
+        }
+        if unseen:
+            found = "; ".join(f"{labels} in {shown(name)}" for name, labels in unseen.items())
+            warn(
+                f"{argument} has groups that the fit has not seen: {found}. Each gets effects drawn from the spread "
+                "between groups. Check their spelling, or pass allow_new_levels=True if they are new."
+            )

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -14,8 +15,8 @@ from bayeval.data.frames import describe_rows
 from bayeval.model import syntax
 from bayeval.model.expressions import STATEFUL, Evaluator, Learnt
 from bayeval.model.families import MEAN_CAP, Family
-from bayeval.model.syntax import Call, Name, Node
-from bayeval.support.arrays import Floats
+from bayeval.model.syntax import Call, Chain, Constant, Name, Node, Prefix
+from bayeval.support.arrays import Bools, Floats
 from bayeval.support.errors import BayevalError, listing, shown
 
 
@@ -58,6 +59,7 @@ class Outcome:
     node: Node
     family: Family
     labels: tuple[str, ...] = ()  # failure, then success, where a binary outcome is not 0/1
+    constants: tuple[str, ...] = ()  # the names in `node` that are no columns: pi
 
     @classmethod
     def learn(cls, node: Node, family: Family, frame: pd.DataFrame) -> Outcome:
@@ -67,7 +69,7 @@ class Outcome:
                     f"The outcome cannot use {part.function}(), which would leak held-out rows into cross-validation. "
                     "Model the outcome itself (default priors adapt to its units), or make a column first."
                 )
-        outcome = cls(node, family)
+        outcome = cls(node, family, constants=tuple(name for name in syntax.names_in(node) if name not in frame))
         if outcome.is_paired and not family.has_trials:
             raise BayevalError(f"cbind(successes, failures) needs family='binomial', not {shown(family.name)}.")
         if not outcome.is_binary:
@@ -78,7 +80,7 @@ class Outcome:
             declared = evaluator.factor(node)
             assert isinstance(declared, columns.Labels)
             column = pd.Series(pd.Categorical.from_codes(declared.codes, declared.levels), name=column.name)
-        return cls(node, family, _binary_labels(column))
+        return replace(outcome, labels=_binary_labels(column))
 
     def relearn(self, frame: pd.DataFrame) -> Outcome:
         """For other data, which keeps this meaning of success if it has no other labels."""
@@ -94,7 +96,28 @@ class Outcome:
 
     @property
     def columns(self) -> list[str]:
-        return syntax.names_in(self.node)
+        return [name for name in syntax.names_in(self.node) if name not in self.constants]
+
+    @property
+    def trial_columns(self) -> list[str]:
+        """Those that give the number of trials: for cbind(k, n - k), only n."""
+        return [name for name in syntax.names_in(self._trials) if name in self.columns] if self.is_paired else []
+
+    @property
+    def _pair(self) -> tuple[Node, Node]:
+        if not isinstance(self.node, Call) or len(self.node.arguments) != 2 or self.node.keywords:
+            raise BayevalError("cbind() takes two arguments: cbind(successes, failures).")
+        return self.node.arguments[0], self.node.arguments[1]
+
+    @property
+    def _trials(self) -> Node:
+        """Successes plus failures, without what cancels."""
+        signs: Counter[Node] = Counter()
+        for part in self._pair:
+            _count_summands(part, 1, signs)
+        rest = [("+" if count > 0 else "-", node) for node, count in signs.items() for _ in range(abs(count))]
+        first = rest.pop(0)[1] if rest and rest[0][0] == "+" else Constant(0.0)
+        return Chain(first, tuple(rest)) if rest else first
 
     @property
     def is_paired(self) -> bool:
@@ -122,11 +145,9 @@ class Outcome:
 
     def read(self, frame: pd.DataFrame, argument: str = "data") -> tuple[Floats, Floats]:
         """The modelled outcome and the number of trials of each row."""
-        evaluator = Evaluator(frame, Learnt(), argument=argument)
-        if isinstance(self.node, Call) and self.is_paired:
-            if len(self.node.arguments) != 2 or self.node.keywords:
-                raise BayevalError("cbind() takes two arguments: cbind(successes, failures).")
-            successes, failures = (self._counts(evaluator, part) for part in self.node.arguments)
+        evaluator = Evaluator(frame[self.columns], Learnt(), argument=argument)
+        if self.is_paired:
+            successes, failures = (self._counts(evaluator, part) for part in self._pair)
             return successes, successes + failures
         if self.is_binary:
             y = self._successes(evaluator)
@@ -135,6 +156,19 @@ class Outcome:
         else:
             y = evaluator.numbers(self.node)
         return y, np.ones(len(y))
+
+    def read_trials(self, frame: pd.DataFrame, argument: str = "data") -> Floats:
+        """The number of trials of each row of a cbind outcome, from the `trial_columns` alone."""
+        return self._counts(Evaluator(frame[self.trial_columns], Learnt(), argument=argument), self._trials)
+
+    def observed_rows(self, frame: pd.DataFrame) -> Bools:
+        """Which complete rows are observations. One with no trials is not."""
+        if not self.is_paired:
+            return np.ones(len(frame), dtype=bool)
+        observed = self.read(frame)[1] > 0
+        if not observed.any():
+            raise BayevalError(f"{shown(self.label)} has no trials in any row. Write cbind(successes, failures).")
+        return observed
 
     def _counts(self, evaluator: Evaluator, node: Node) -> Floats:
         values = evaluator.numbers(node)
@@ -161,6 +195,19 @@ class Outcome:
                 "proportions out of several trials, write cbind(successes, failures)."
             )
         return codes.astype(float)
+
+
+def _count_summands(node: Node, sign: int, signs: Counter[Node]) -> None:
+    match node:
+        case Call("I", (inner,), ()):
+            _count_summands(inner, sign, signs)
+        case Prefix("+" | "-" as operator, operand):
+            _count_summands(operand, sign if operator == "+" else -sign, signs)
+        case Chain(first, rest) if rest[0][0] in ("+", "-"):
+            for joiner, operand in (("+", first), *rest):
+                _count_summands(operand, sign if joiner == "+" else -sign, signs)
+        case _:
+            signs[node] += sign
 
 
 def _binary_labels(column: pd.Series) -> tuple[str, ...]:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,15 @@ class TermMatrix:
     factors: dict[str, Labels]
 
 
-def term_matrix(terms: Sequence[Term], evaluator: Evaluator) -> TermMatrix:
+def term_matrix(terms: Sequence[Term], evaluator: Evaluator, reserved: Collection[str] = ()) -> TermMatrix:
+    """A column that is called Intercept, or has one of the `reserved` names of parameters, keeps its backticks."""
+    matrix = _matrix(terms, evaluator)
+    first = int(() in terms)  # the intercept itself comes first
+    names = [f"`{name}`" if name in ("Intercept", *reserved) else name for name in matrix.names[first:]]
+    return replace(matrix, names=(*matrix.names[:first], *names))
+
+
+def _matrix(terms: Sequence[Term], evaluator: Evaluator) -> TermMatrix:
     values, n_rows = _factor_values(terms, evaluator), len(evaluator.frame)
     if any(len(term) > 1 for term in terms) or not all(isinstance(value, np.ndarray) for value in values.values()):
         return _coded(terms, values, n_rows)

@@ -65,7 +65,7 @@ class Predictions(ABC, Generic[AnyBlock]):
 
     @abstractmethod
     def with_draws(self, count: int, seed: int) -> Predictions[AnyBlock]:
-        """The same rows under `count` of the draws, and with other randomness."""
+        """The same rows under `count` of the draws, and with other noise."""
 
     def _choose_draws(self, count: int, seed: int) -> Ints:
         return np.sort(random_stream(seed, CHOICE_OF_DRAWS).choice(self.n_draws, count, replace=False))

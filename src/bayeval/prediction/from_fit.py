@@ -15,7 +15,7 @@ from bayeval.prediction.blocks import Observed, Predictions
 from bayeval.support.arguments import one_of
 from bayeval.support.arrays import Floats, Ints
 from bayeval.support.errors import BayevalError, shown
-from bayeval.support.randomness import EVEN_NOISE, NEW_GROUPS, OUTCOMES, random_stream
+from bayeval.support.randomness import EVEN_NOISE, OUTCOMES, KeyedNormals, random_stream
 
 
 @lru_cache(maxsize=2)
@@ -58,7 +58,10 @@ class FitPredictions(Predictions["FitBlock"]):
         *,
         scale: str = "model",
         typical_group: bool = False,
+        normals: KeyedNormals | None = None,
     ) -> None:
+        """`seed` gives the noise. `normals` give the effects of unseen groups, and by default follow `seed` too."""
+        self.normals = normals or KeyedNormals(seed, len(posterior))
         self.design, self.posterior, self.rows, self.seed, self.scale = design, posterior, rows, seed, scale
         self.family = design.outcome.family
         self.undo = requested_transform(design.outcome, scale)
@@ -71,15 +74,17 @@ class FitPredictions(Predictions["FitBlock"]):
         return FitBlock(self, rows)
 
     def take(self, positions: Ints) -> FitPredictions:
-        rows = self.rows.take(positions)
-        return FitPredictions(
-            self.design, self.posterior, rows, self.seed, scale=self.scale, typical_group=not self.groups
-        )
+        return self._like(self.posterior, self.rows.take(positions), self.seed, self.normals)
 
     def with_draws(self, count: int, seed: int) -> FitPredictions:
-        values = self.posterior.values[:, self._choose_draws(count, seed)]
-        posterior = replace(self.posterior, values=values, known_convergence=None)
-        return FitPredictions(self.design, posterior, self.rows, seed, scale=self.scale, typical_group=not self.groups)
+        chosen = self._choose_draws(count, seed)
+        posterior = replace(self.posterior, values=self.posterior.values[:, chosen], known_convergence=None)
+        return self._like(posterior, self.rows, seed, self.normals.of_draws(chosen))
+
+    def _like(self, posterior: Draws, rows: Rows, seed: int, normals: KeyedNormals) -> FitPredictions:
+        return FitPredictions(
+            self.design, posterior, rows, seed, scale=self.scale, typical_group=not self.groups, normals=normals
+        )
 
     @cached_property
     def even_noise(self) -> Floats:
@@ -92,11 +97,14 @@ class FitPredictions(Predictions["FitBlock"]):
         return [self.posterior.group_spread(term) for term in range(len(self.groups))]
 
     def effects(self, term: int, codes: Ints) -> Floats:
-        """(rows, effects, draws). An unseen group draws from its own stream, so it is the same in every block."""
-        known = self.posterior.group_effects(term)
+        """(rows, effects, draws). An unseen group's depend on its label, and not on which rows come with it."""
+        known, grouping = self.posterior.group_effects(term), self.design.groupings[term]
+        labels = self.groups[term].unseen
         effects = known[np.minimum(codes, len(known) - 1)]
         for code in np.unique(codes[codes >= len(known)]):
-            standard = random_stream(self.seed, NEW_GROUPS, term, int(code)).standard_normal(known.shape[1:])
+            number = int(code) - len(known)
+            key = (grouping.columns, grouping.effects, labels[number] if labels else number)
+            standard = self.normals.draw(key, len(grouping.effects))
             effects[codes == code] = np.einsum("sab,bs->as", self._spreads[term], standard)
         return effects
 

@@ -10,11 +10,12 @@ import numpy as np
 from bayeval.data.frames import as_frame
 from bayeval.data.missing import require_complete
 from bayeval.fitting.fit import Fit, require_fit
+from bayeval.model.design import Design, Rows
 from bayeval.prediction.from_fit import FitPredictions
 from bayeval.support.arguments import flag, optional_seed, whole_number
 from bayeval.support.arrays import Floats
 from bayeval.support.errors import BayevalError, shown
-from bayeval.support.randomness import fresh_seed
+from bayeval.support.randomness import KeyedNormals, fresh_seed
 
 GroupChoice = bool | str | None
 
@@ -24,8 +25,10 @@ def posterior_predict(
     newdata: Any = None,
     draws: int | None = None,
     *,
+    data: Any = None,
     seed: int | None = None,
     re_form: GroupChoice = None,
+    allow_new_levels: bool = False,
     scale: str = "model",
 ) -> Floats:
     """Simulate outcomes as a `(draws, rows)` array, with columns in the row order of `newdata`.
@@ -36,13 +39,18 @@ def posterior_predict(
         fit: The model.
         newdata: The rows to predict; the fit's own by default. A missing predictor is an error.
         draws: Use this many of the fit's draws, chosen at random, in place of all.
-        seed: Makes the result repeatable; without it each call draws afresh.
+        data: Another name for `newdata`.
+        seed: Makes the result repeatable; without it each call chooses its draws and its noise afresh.
         re_form: With group terms, the default uses each known group's effects and draws one for each unseen group.
-            `False` is a typical group, with effects of 0. `"new"` treats every group as unseen.
+            `False` is a typical group, with effects of 0. `"new"` treats every group as unseen. An
+            unseen group's effects depend only on the fit (or `seed`) and its label.
+        allow_new_levels: Unseen groups are expected, and need no warning.
         scale: `"original"` gives a transformed outcome, such as `log(y)`, in the data's units.
     """
-    needs_trials = require_fit(fit).model.design.outcome.is_paired
-    source = fit_predictions(fit, newdata, draws, seed, re_form, scale, outcome=needs_trials)
+    newdata = _either(newdata, data)
+    source = fit_predictions(
+        fit, newdata, draws, seed, re_form, scale, allow_new_levels=allow_new_levels, trials=True, afresh=True
+    )
     return source.matrix(lambda block: block.outcomes(), np.int64 if source.family.discrete else float)
 
 
@@ -51,15 +59,20 @@ def posterior_epred(
     newdata: Any = None,
     draws: int | None = None,
     *,
+    data: Any = None,
     seed: int | None = None,
     re_form: GroupChoice = None,
+    allow_new_levels: bool = False,
     scale: str = "model",
 ) -> Floats:
     """The expected outcome under each draw; for a binomial, the probability. Arguments as in `posterior_predict`.
 
+    Without a seed, every call uses the same `draws`, so two scenarios can be subtracted.
     With `scale="original"` it is the true mean, such as exp(mu + sigma^2 / 2) for `log(y)`.
     """
-    return fit_predictions(fit, newdata, draws, seed, re_form, scale).matrix(lambda block: block.trial_means())
+    newdata = _either(newdata, data)
+    source = fit_predictions(fit, newdata, draws, seed, re_form, scale, allow_new_levels=allow_new_levels)
+    return source.matrix(lambda block: block.trial_means())
 
 
 def posterior_linpred(
@@ -67,17 +80,20 @@ def posterior_linpred(
     newdata: Any = None,
     draws: int | None = None,
     *,
+    data: Any = None,
     seed: int | None = None,
     re_form: GroupChoice = None,
+    allow_new_levels: bool = False,
     transform: bool = False,
 ) -> Floats:
     """The linear predictor, offsets included. Arguments as in `posterior_predict`.
 
     `transform` applies the inverse link.
     """
+    source = fit_predictions(fit, _either(newdata, data), draws, seed, re_form, allow_new_levels=allow_new_levels)
     if flag("transform", transform):
-        return posterior_epred(fit, newdata, draws, seed=seed, re_form=re_form)
-    return fit_predictions(fit, newdata, draws, seed, re_form).matrix(lambda block: block.linear_predictor())
+        return source.matrix(lambda block: block.trial_means())
+    return source.matrix(lambda block: block.linear_predictor())
 
 
 def log_lik(
@@ -85,17 +101,25 @@ def log_lik(
     newdata: Any = None,
     draws: int | None = None,
     *,
+    data: Any = None,
     seed: int | None = None,
     re_form: GroupChoice = None,
+    allow_new_levels: bool = False,
     scale: str = "model",
 ) -> Floats:
     """The log density of each row's outcome under each draw. Arguments as in `posterior_predict`.
 
     With `scale="original"` it includes the Jacobian of the outcome's transformation.
     """
-    return fit_predictions(fit, newdata, draws, seed, re_form, scale, outcome=True).matrix(
-        lambda block: block.log_lik()
-    )
+    newdata = _either(newdata, data)
+    source = fit_predictions(fit, newdata, draws, seed, re_form, scale, allow_new_levels=allow_new_levels, outcome=True)
+    return source.matrix(lambda block: block.log_lik())
+
+
+def _either(newdata: Any, data: Any) -> Any:
+    if newdata is not None and data is not None:
+        raise TypeError("newdata= and data= are two names for the rows to predict. Give one of them.")
+    return data if newdata is None else newdata
 
 
 def group_choice(re_form: GroupChoice) -> str:
@@ -117,23 +141,33 @@ def fit_predictions(
     re_form: GroupChoice = None,
     scale: str = "model",
     *,
+    allow_new_levels: bool = False,
     outcome: bool = False,
+    trials: bool = False,
+    afresh: bool = False,
 ) -> FitPredictions:
+    """`outcome` and `trials` say what `newdata` must hold. Without a seed, the fit's own gives all randomness.
+
+    With `afresh`, it gives only the effects of unseen groups, and the choice of draws and the noise are new.
+    """
     design, posterior, groups = require_fit(fit).model.design, fit.posterior, group_choice(re_form)
-    seed = optional_seed(seed)
-    seed = fresh_seed() if seed is None else seed
-    if newdata is None:
-        rows = fit.model.rows
-        if groups == "new":
-            sizes = (len(term.levels) for term in design.groupings)
-            rows = replace(
-                rows, groups=tuple(replace(g, codes=g.codes + n) for g, n in zip(rows.groups, sizes, strict=True))
-            )
+    seed, allow_new_levels = optional_seed(seed), flag("allow_new_levels", allow_new_levels)
+    normals = KeyedNormals(fit.resolved_seed if seed is None else seed, len(posterior))
+    if seed is None:
+        seed = fresh_seed() if afresh else fit.resolved_seed
+    frame = None if newdata is None else as_frame(newdata, "newdata", allow_empty=True)
+    if frame is None:
+        rows = _as_new_groups(design, fit.model.rows) if groups == "new" else fit.model.rows
+    elif len(frame) == 0:
+        rows = fit.model.rows.take(np.arange(0))
     else:
-        frame = as_frame(newdata, "newdata")
         require_complete(frame, design.outcome.columns if outcome else [], "newdata")
-        rows = design.encode(frame, "newdata", outcome=outcome, known_groups=groups == "known")
-    source = FitPredictions(design, posterior, rows, seed, scale=scale, typical_group=groups == "typical")
+        known = groups == "known"
+        rows = design.encode(
+            frame, "newdata", outcome=outcome, trials=trials, known_groups=known, allow_new_levels=allow_new_levels
+        )
+    typical = groups == "typical"
+    source = FitPredictions(design, posterior, rows, seed, scale=scale, typical_group=typical, normals=normals)
     if draws is None:
         return source
     if whole_number("draws", draws) > len(posterior):
@@ -142,3 +176,11 @@ def fit_predictions(
             "or refit with a higher iter."
         )
     return source.with_draws(int(draws), seed)
+
+
+def _as_new_groups(design: Design, rows: Rows) -> Rows:
+    groups = tuple(
+        replace(group, codes=group.codes + len(grouping.levels), unseen=grouping.levels)
+        for grouping, group in zip(design.groupings, rows.groups, strict=True)
+    )
+    return replace(rows, groups=groups)
