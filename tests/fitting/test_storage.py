@@ -56,11 +56,9 @@ def test_a_fit_survives_saving_pickling_and_copying(data, path, formula, family)
 def test_a_hierarchical_fit_predicts_identically_without_cmdstan(grouped, path):
     be.save(grouped, path)
     assert_same(be.load(path), grouped)
-    code = f"print(be.posterior_predict(be.load({str(path)!r}), dict(x=[1, 1], site=[3, 99]), seed=1).sum().hex())"
-    assert (
-        run_python(code, CMDSTAN="/nowhere").strip()
-        == be.posterior_predict(grouped, {"x": [1, 1], "site": [3, 99]}, seed=1).sum().hex()
-    )
+    options = {"data": {"x": [1, 1], "site": [3, 99]}, "seed": 1, "allow_new_levels": True}
+    code = f"print(be.posterior_predict(be.load({str(path)!r}), **{options}).sum().hex())"
+    assert run_python(code, CMDSTAN="/nowhere").strip() == be.posterior_predict(grouped, **options).sum().hex()
 
 
 @pytest.mark.parametrize("name", EXPECTED)
