@@ -105,9 +105,9 @@ def test_bands_of_numbers_are_levels(data):
     assert "children[T.3+]" in draws(data, "y ~ children")
 
 
-def test_levels_that_differ_in_case_or_spaces_are_named(data):
+def test_levels_that_differ_in_case_are_named(data):
     data["answer"] = np.resize(["Yes", "yes ", "No"], len(data))
-    with refusal(r"'Yes', 'yes '.*C\(answer\)"):
+    with refusal(r"'Yes', 'yes'.*C\(answer\)"):
         draws(data, "y ~ answer")
     assert draws(data, "y ~ C(answer)").shape[1] == 4
 
@@ -126,6 +126,28 @@ def test_levels_that_differ_in_case_or_spaces_are_named(data):
 def test_columns_that_are_no_predictor_are_named(data, values, message):
     with refusal(message):
         draws(data[["y"]].assign(odd=values), "y ~ .")
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        pl.Series([{"a": 1, "b": "x"}]),
+        pl.Series([[1, 2]]),
+        pl.Series([[1, 2]], dtype=pl.Array(pl.Int8, 2)),
+        pl.Series([object()], dtype=pl.Object),
+        pl.Series([2**100], dtype=pl.Int128),
+        pl.Series([b"\xff"]),
+        pl.Series([None]),
+        pl.Series([None], dtype=pl.Categorical),
+        pl.Series([None], dtype=pl.Datetime(time_zone="UTC")),
+        pl.Series([1]).cast(pl.Decimal(10, 2)),
+        pl.Series([1]).cast(pl.Time),
+    ],
+    ids=lambda odd: str(odd.dtype),
+)
+def test_an_unused_column_may_have_any_type(data, odd):
+    frame = pl.from_pandas(data[["x", "y"]]).with_columns(odd=odd.gather([0] * len(data)))
+    assert_frame_equal(draws(frame, "y ~ x"), draws(data, "y ~ x"))
 
 
 def test_no_rows_and_wrong_types_are_named(data):
@@ -259,7 +281,7 @@ def test_groups_match_across_dtypes_or_are_refused(data):
     fit = be.stan_glmer("y ~ (1 | day) + (1 | dose) + (1 | code)", data, prior_PD=True)
     typed = {"day": ["2020-01-02"], "dose": [0.1], "code": ["001"]}
     assert_allclose(be.posterior_epred(fit, typed), be.posterior_epred(fit)[:, [10]])
-    with refusal("'1', which differs only in case or zeros from the fitted group '001'"):
+    with refusal("'1', which differs only in .* zeros from the fitted group '001'"):
         be.posterior_epred(fit, typed | {"code": [1]})
 
 
@@ -276,6 +298,18 @@ def test_success_is_kept_by_update_and_can_be_chosen(data):
     assert_frame_equal(be.update(ordered, data=data).draws, expected)
     assert_frame_equal(draws(data, "C(answer, base='yes') ~ x", "binomial"), expected)
     assert_frame_equal(draws(data.assign(hit=data.hit + 1), "factor(hit) ~ x", "binomial"), expected)
+
+
+@pytest.mark.parametrize(
+    "outcome", ["C(hit, base=1)", "relevel(factor(hit), '1')", "C(won, True)", "factor(hit, levels=c(1, 0))"]
+)
+def test_a_stated_baseline_is_the_failure_even_if_it_is_one(data, outcome):
+    data["won"] = data.hit == 1
+    fit = be.stan_glm(f"{outcome} ~ x", data, "binomial", seed=1)
+    assert_frame_equal(fit.draws, draws(data, "I(1 - hit) ~ x", "binomial"))
+    retyped = data.assign(hit=data.won, won=data.hit)
+    assert_allclose(be.log_lik(fit, retyped), be.log_lik(fit))
+    assert_array_equal(be.update(fit, data=retyped).y, 1 - data.hit)
 
 
 def test_offsets_that_would_mislead(data):

@@ -1,17 +1,17 @@
-import contextlib
 import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import refusal
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.interpolate import BSpline
 
 import bayeval as be
 from bayeval.model import syntax
+from bayeval.model.formula import expand_formula
 
 
 def design(formula, data):
@@ -31,6 +31,17 @@ def design(formula, data):
         ("g - 1", "g[a] g[b] g[c]"),
         ("-1 + x", "x"),
         ("0 + x + 1", "Intercept x"),
+        ("g * (x - 1)", "g[a] g[b] g[c] x g[T.b]:x g[T.c]:x"),
+        ("z:(0 + x)", "z:x"),
+        ("z / (x - 1)", "z z:x"),
+        ("0 + z * (x + 1)", "Intercept z x z:x"),
+        ("z - w * (x - 1)", "Intercept z"),
+        ("g + x %in% g", "Intercept g[T.b] g[T.c] x:g[a] x:g[b] x:g[c]"),
+        ("x %in% (z + w)", "Intercept x:z:w"),
+        ("as.factor(g)", "Intercept C(g)[T.b] C(g)[T.c]"),
+        ("relevel(as.factor(g), ref = 'c')", "Intercept C(g,base='c')[T.a] C(g,base='c')[T.b]"),
+        ("relevel(g, 'b')", "Intercept C(g,base='b')[T.a] C(g,base='b')[T.c]"),
+        ("C(g, levels=c('b', 'c', 'a'))", "Intercept C(g,levels=['b','c','a'])[T.c] C(g,levels=['b','c','a'])[T.a]"),
         ("promo", "Intercept promo[T.True]"),
         ("promo:x", "Intercept promo[False]:x promo[True]:x"),
         ("factor(g)", "Intercept C(g)[T.b] C(g)[T.c]"),
@@ -53,6 +64,9 @@ def test_terms_expand_as_in_r(data, right, names):
         ("I(x - z - w / 2 / 4)", lambda d: d.x - d.z - d.w / 8),
         ("I(site %% 3 * 2)", lambda d: d.site % 3 * 2),
         ("I(x > 0 & !(z <= 1) | g == 'c')", lambda d: (d.x > 0) & (d.z > 1) | (d.g == "c")),
+        ("I(g %in% c('a', 'c'))", lambda d: d.g != "b"),
+        ("I(!site %% 4 %in% c(0, 3) & x > 0)", lambda d: (d.site % 4).isin([1, 2]) & (d.x > 0)),
+        ("I(C(site) %in% 3)", lambda d: d.site == 3),
         ("sin(2 * pi * x)", lambda d: np.sin(2 * np.pi * d.x)),
         ("sqrt(abs(x))", lambda d: np.sqrt(abs(d.x))),
         (
@@ -74,6 +88,15 @@ def test_bases_are_orthonormal_polynomials_and_b_splines(data):
     assert_allclose(
         design("y ~ 0 + bs(x, df=4)", data), BSpline.design_matrix(data.x, knots, 3).toarray()[:, 1:], atol=1e-12
     )
+
+
+@pytest.mark.parametrize("bounds", [(0.3, None), (None, -0.3), (-0.2, 0.2)])
+@pytest.mark.parametrize("degree", [1, 3])
+def test_ties_leave_a_spline_all_its_columns(data, bounds, degree):
+    data["dose"] = data.x.clip(*bounds)
+    data["spike"] = data.x.where(data.x.abs() > 0.9, 0.0)
+    for name in ("dose", "spike"):
+        assert np.linalg.matrix_rank(design(f"y ~ bs({name}, df=8, degree={degree})", data)) == 9
 
 
 def test_a_row_is_predicted_the_same_alone_or_in_a_batch(data):
@@ -109,6 +132,12 @@ def test_awkward_column_names_work(data):
         ("y ~ log(exposure, 2)", r"does not match log\(x\)"),
         ("y ~ C(g, base='d')", "not a level"),
         ("y ~ I(g == 'bb')", "Did you mean 'b'"),
+        ("y ~ I(g %in% c('a', 'cc'))", "never 'cc'"),
+        ("y ~ g %in% c('a')", r"inside I\(\)"),
+        ("y ~ I(g %in% c(x))", "only numbers or quoted text"),
+        ("y ~ relevel(g)", "its baseline"),
+        ("y ~ C(g, levels=c('a', 'b'))", "leaves out 'c'"),
+        ("y ~ bs(x, knots=c('a'))", "a list of numbers"),
         ("y ~ poly(promo, 2)", "at least 3 different values"),
         ("y ~ x:offset(z)", "cannot be part of an interaction"),
         ("cbind(count, hit) ~ x", "needs family='binomial'"),
@@ -161,7 +190,25 @@ def test_update_edits_the_formula_as_r_does(data, change, expected):
 
 
 ATOMS = st.sampled_from(
-    ["x", "z", "g", "promo", "site", "`x`", "1", "0", "2", "0.5", "1e300", ".", "pi", "'a'", "TRUE", "[1, 2]"]
+    [
+        "x",
+        "z",
+        "g",
+        "promo",
+        "site",
+        "`x`",
+        "1",
+        "0",
+        "2",
+        "0.5",
+        "1e300",
+        ".",
+        "pi",
+        "'a'",
+        "TRUE",
+        "[1, 2]",
+        "c('a', -1)",
+    ]
 )
 OPERATORS = [
     "+",
@@ -178,6 +225,7 @@ OPERATORS = [
     "<",
     "&",
     "%%",
+    "%in%",
     ", ",
     ", df=",
     ", base=",
@@ -199,6 +247,8 @@ FUNCTIONS = [
     "cbind",
     "eval",
     "np.sqrt",
+    "c",
+    "relevel",
 ]
 EXPRESSIONS = st.recursive(
     ATOMS,
@@ -215,6 +265,13 @@ sys.addaudithook(
 )
 
 
+def unless_refused(work):
+    try:
+        return work()
+    except be.BayevalError:
+        return None
+
+
 @settings(max_examples=1500)
 @given(
     st.builds("y ~ {}".format, EXPRESSIONS | NOISE) | st.builds("{} ~ x".format, EXPRESSIONS) | NOISE,
@@ -225,9 +282,11 @@ def test_any_text_gives_a_model_or_our_error_and_runs_no_code(simulated, text, f
     data = simulated[["x", "z", "g", "promo", "site"]].assign(y=simulated.hit).head(30)
     EXECUTED[:] = ["watching"]
     try:
-        with contextlib.suppress(be.BayevalError):
-            fit = call(text, data, family, prior_PD=True, iter=200, seed=1)
+        fit = unless_refused(lambda: call(text, data, family, prior_PD=True, iter=200, seed=1))
+        if fit is not None:
             assert_allclose(be.posterior_linpred(fit, data), be.posterior_linpred(fit))
+            formula = fit.model.design.formula
+            assert expand_formula(*syntax.parse_sides(formula.source), []) == formula  # as `load` reads it
         assert EXECUTED == ["watching"]
     finally:
         EXECUTED.clear()
@@ -236,6 +295,6 @@ def test_any_text_gives_a_model_or_our_error_and_runs_no_code(simulated, text, f
 @settings(max_examples=300)
 @given(EXPRESSIONS)
 def test_source_parses_back_to_the_same_tree(text):
-    with contextlib.suppress(be.BayevalError):
-        tree = syntax.parse_expression(text)
-        assert syntax.parse_expression(syntax.source(tree)) == tree
+    tree = unless_refused(lambda: syntax.parse_expression(text))
+    assume(tree is not None)
+    assert syntax.parse_expression(syntax.source(tree)) == tree

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeval.data import spelling
 from bayeval.support.arrays import Bools, Floats, Ints
 from bayeval.support.errors import BayevalError, listing, shown
 
@@ -37,10 +38,8 @@ class Labels:
     levels: tuple[str, ...]
 
     def positions_in(self, known: Sequence[str]) -> Ints:
-        """Each row's position among `known` levels, or -1."""
-        position = {level: code for code, level in enumerate(known)}
-        found = [position.get(level, position.get(level.strip(), -1)) for level in self.levels]
-        return np.array(found, dtype=np.intp)[self.codes]
+        """Each row's position among `known` levels, matched by value, or -1."""
+        return np.array(spelling.find_labels(self.levels, known), dtype=np.intp)[self.codes]
 
     def levels_of(self, rows: Bools) -> list[str]:
         return [self.levels[code] for code in np.unique(self.codes[rows])]
@@ -73,7 +72,7 @@ def is_missing(column: pd.Series) -> Bools:
     if kind != "text":
         return column.isna().to_numpy(dtype=bool)
     codes, values = _factorize(column)
-    return np.array([*(not str(value).strip() for value in values), True])[codes]
+    return np.array([*(not spelling.normal_form(str(value)) for value in values), True])[codes]
 
 
 def as_numbers(column: pd.Series) -> Floats:
@@ -103,28 +102,41 @@ def as_labels(column: pd.Series) -> Labels:
 
 
 def as_checked_labels(column: pd.Series) -> Labels:
-    """`as_labels` without outer spaces, for text whose levels the user has not vouched for."""
+    """`as_labels`, but text that the user has not vouched for has one level for each value, however it is typed."""
     labels = as_labels(column)
     if column_kind(column) != "text":
         return labels
-    spellings = defaultdict(list)
-    for level in labels.levels:
-        spellings[level.strip().casefold()].append(level)
-    clashes = [level for group in spellings.values() if len(group) > 1 for level in group]
+    values = [spelling.value_of(level) for level in labels.levels]
+    names: dict[str, str] = {}
+    for value, level in zip(values, labels.levels, strict=True):
+        if names.get(value) != value:  # of several spellings, the normal one is best
+            names[value] = spelling.tidy(level)
+    position = {value: code for code, value in enumerate(sorted(names))}
+    levels = tuple(names[value] for value in position)
+    _refuse_slips(column, levels)
+    _refuse_padded_marks(column, labels.levels)
+    return Labels(np.array([position[value] for value in values], dtype=np.intp)[labels.codes], levels)
+
+
+def _refuse_slips(column: pd.Series, levels: Sequence[str]) -> None:
+    alike = defaultdict(list)
+    for level in levels:
+        alike[spelling.likeness(level)].append(level)
+    clashes = [level for group in alike.values() if len(group) > 1 for level in group]
     if clashes:
         raise BayevalError(
-            f"Column {shown(column.name)} has levels that differ only in case or outer spaces: {listing(clashes, 6)}. "
-            f"Merge them with .str.strip().str.lower(). {_levels_advice(column)}"
+            f"Column {shown(column.name)} has levels that differ only in case, spaces or punctuation: "
+            f"{listing(clashes, 6)}. Merge them with .str.lower() or .replace(). {_levels_advice(column)}"
         )
-    marks = [level for level in labels.levels if level != level.strip() and level.strip() in _MISSING_MARKS]
+
+
+def _refuse_padded_marks(column: pd.Series, levels: Sequence[str]) -> None:
+    marks = [level for level in levels if level != level.strip() and level.strip() in _MISSING_MARKS]
     if marks:
         raise BayevalError(
             f"Column {shown(column.name)} contains {listing(marks)}, which looks like a missing value with spaces "
             f"around it. Read the file with skipinitialspace=True or na_values=. {_levels_advice(column)}"
         )
-    stripped = [level.strip() for level in labels.levels]
-    order = sorted(range(len(stripped)), key=stripped.__getitem__)
-    return Labels(np.argsort(order)[labels.codes], tuple(stripped[code] for code in order))
 
 
 def as_predictor_labels(column: pd.Series) -> Labels:
@@ -146,9 +158,17 @@ def as_predictor_labels(column: pd.Series) -> Labels:
     return labels
 
 
+def factorize(column: pd.Series) -> tuple[Ints, Any]:
+    """`pandas.factorize`, which by itself compares Python strings only up to their first NUL."""
+    if column.dtype != object and getattr(column.dtype, "storage", None) != "python":
+        return pd.factorize(column)  # type: ignore[no-any-return]
+    codes, values = pd.factorize(np.append(column.to_numpy(dtype=object), None))  # None makes it compare objects
+    return codes[:-1], values
+
+
 def _factorize(column: pd.Series) -> tuple[Ints, list[Any]]:
     try:
-        codes, values = pd.factorize(column)
+        codes, values = factorize(column)
     except TypeError as error:
         raise BayevalError(f"Column {shown(column.name)} holds lists or the like. Give one value a cell.") from error
     return codes, list(values.to_numpy() if values.dtype == np.float32 else values)  # as a float, 0.1 gains digits
@@ -161,7 +181,7 @@ def _merged(codes: Ints, texts: list[str]) -> Labels:
 
 
 def _is_missing_mark(text: str) -> bool:
-    return text.strip() in _MISSING_MARKS or not any(map(str.isalnum, text))
+    return text in _MISSING_MARKS or not any(map(str.isalnum, text))
 
 
 def _levels_advice(column: pd.Series) -> str:
@@ -176,10 +196,10 @@ def _dates_error(column: pd.Series) -> BayevalError:
 
 
 def refuse_numbers_as_text(column: pd.Series, other_way: str) -> None:
-    texts = [str(value) for value in _factorize(column)[1][:2000]]
-    if 2 * sum(bool(_DATE_TEXT.fullmatch(text.strip())) for text in texts) > len(texts):
+    texts = [spelling.normal_form(str(value)) for value in _factorize(column)[1][:2000]]
+    if 2 * sum(bool(_DATE_TEXT.fullmatch(text)) for text in texts) > len(texts):
         raise _dates_error(column)
-    meaningful = [text.strip() for text in texts if not _is_missing_mark(text)]
+    meaningful = [text for text in texts if not _is_missing_mark(text)]
     if 2 * sum(bool(_NUMBER_TEXT.fullmatch(text)) for text in meaningful) <= len(meaningful):
         return
     distinct = column.dropna().drop_duplicates().astype(str)

@@ -7,6 +7,7 @@ import re
 import pandas as pd
 
 from bayeval.data.columns import column_kind, level_text
+from bayeval.data.spelling import normal_form
 from bayeval.support.errors import BayevalError, listing, shown
 
 _TIME_OF_DAY = re.compile(r"(?:[T ]|, )\s*(\d{1,2}:\d{2}.*)$")
@@ -27,7 +28,7 @@ def read_dates(column: pd.Series, known_format: str | None = None) -> tuple[pd.S
     if pd.api.types.is_datetime64_any_dtype(column.dtype) and not isinstance(column.dtype, pd.ArrowDtype):
         return column.dt.tz_localize(None), None
     codes, values = pd.factorize(column)
-    texts = pd.Series([level_text(value).strip() for value in values], dtype=object)
+    texts = pd.Series([normal_form(level_text(value)) for value in values], dtype=object)
     days = texts.str.replace(_TIME_OF_DAY, "", regex=True).str.replace(_DAY_NAME, "", regex=True)
     days = days.str.replace(_ORDINAL, "", regex=True).str.replace(r"[\s,./-]+", " ", regex=True).str.strip()
     attempts = {pattern: _parse(days, pattern) for pattern in _FORMATS}

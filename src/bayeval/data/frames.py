@@ -40,20 +40,26 @@ def _from_other_library(data: Any, argument: str) -> pd.DataFrame:
             f"{argument} must be a pandas or Polars DataFrame, or a dict of columns, not {type(data).__name__}. "
             "Read a file with pandas.read_csv; select one row as data.iloc[[0]]."
         )
-    columns = {}
-    for column in frame.iter_columns():
-        values = column.to_numpy()
-        if isinstance(column.dtype, narwhals.Enum):
-            values = pd.Categorical(values, categories=list(column.dtype.categories))
-        elif column.dtype.is_integer() and column.null_count():  # as floats, long identifiers would merge
-            values = pd.array(column.to_list())
-        elif column.dtype == narwhals.Categorical:
-            values = pd.Categorical(values)
-        elif isinstance(column.dtype, narwhals.Datetime) and column.dtype.time_zone:
-            values = pd.to_datetime(column.dt.timestamp("us").to_numpy(), unit="us", utc=True)
-            values = values.tz_convert(column.dtype.time_zone)
-        columns[column.name] = values
-    return pd.DataFrame(columns)
+    return pd.DataFrame({column.name: _column_values(column) for column in frame.iter_columns()})
+
+
+def _column_values(column: Any) -> Any:
+    """A narwhals series of any type, since a column that the model does not use must do no harm."""
+    import narwhals
+
+    dtype = column.dtype
+    if isinstance(dtype, narwhals.Enum):
+        return pd.Categorical(column.to_numpy(), categories=list(dtype.categories))
+    if dtype == narwhals.Categorical:
+        return pd.Categorical(column.to_numpy())
+    if isinstance(dtype, narwhals.Datetime) and dtype.time_zone:
+        times = pd.to_datetime(column.dt.timestamp("us").to_numpy(), unit="us", utc=True)
+        return times.tz_convert(dtype.time_zone)
+    if dtype.is_nested() or dtype in (narwhals.Int128, narwhals.UInt128, narwhals.Object, narwhals.Unknown):
+        return pd.Series(column.to_list(), dtype=object)
+    if dtype.is_integer() and column.null_count():  # as floats, long identifiers would merge
+        return pd.array(column.to_list())
+    return column.to_numpy()
 
 
 def get_column(frame: pd.DataFrame, name: Hashable, argument: str = "data") -> pd.Series:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeval.data.columns import factorize
 from bayeval.support.errors import BayevalError, shown
 
 Arrays = dict[str, np.ndarray[Any, Any]]
@@ -86,7 +87,7 @@ def _store(column: pd.Series, arrays: Arrays) -> dict[str, Any]:
                 "categories": categories,
                 "ordered": bool(dtype.ordered),
             }
-        codes, values = pd.factorize(column)
+        codes, values = factorize(column)
         nullable = str(dtype) if str(dtype) in _NULLABLE else None
         return stored | {
             "kind": "listed",

@@ -12,12 +12,13 @@ import pandas as pd
 from bayeval.data import columns
 from bayeval.data.columns import Labels
 from bayeval.data.frames import describe_rows
-from bayeval.model import syntax
+from bayeval.data.matching import fitted_positions
+from bayeval.model import factor_levels, syntax
 from bayeval.model.syntax import Call, Chain, Constant, Name, Node, Prefix
 from bayeval.support import limits
 from bayeval.support.arguments import flag, whole_number
-from bayeval.support.arrays import Floats
-from bayeval.support.errors import BayevalError, listing, shown, suggestion
+from bayeval.support.arrays import Bools, Floats
+from bayeval.support.errors import BayevalError, listing, shown
 
 Basis = dict[str, Floats]  # the columns of poly() or bs()
 
@@ -46,7 +47,7 @@ _ARITHMETIC: dict[str, np.ufunc] = {
 # Each function's options after its first argument, in positional order, with their defaults.
 _OPTIONS: dict[str, dict[str, Any]] = {
     **{name: {} for name in (*_ELEMENTWISE, "I", "center")},
-    "C": {"base": None},
+    "C": {"base": None, "levels": None},
     "scale": {"center": True, "scale": True},
     "poly": {"degree": 1, "raw": False},
     "bs": {"df": None, "knots": None, "degree": 3},
@@ -60,7 +61,7 @@ def check_functions(node: Node) -> None:
         if isinstance(part, Call) and part.function not in (*_OPTIONS, "offset", "cbind"):
             raise BayevalError(
                 f"A formula cannot call {shown(part.function)}. Make a column with that value first; to subtract a "
-                f"mean, use center(x); for a list, [1, 2]. The functions are {', '.join(_OPTIONS)}, factor, "
+                f"mean, use center(x). The functions are {', '.join(_OPTIONS)}, factor, as.factor, relevel, c, "
                 "offset and cbind."
             )
 
@@ -93,7 +94,7 @@ class Evaluator:
             return self.numbers(node)
         value = self.series(node)
         if isinstance(node, Call) and node.function == "C":
-            labels = self._declared_labels(node, value)
+            labels = factor_levels.declared_labels(value, **_bind(node)[1])
         elif columns.column_kind(value) != "number":
             labels = columns.as_predictor_labels(value)
         else:
@@ -132,7 +133,9 @@ class Evaluator:
             case Chain(Constant(str(text)), (("==" | "!=" as test, other),)) | Chain(
                 other, (("==" | "!=" as test, Constant(str(text))),)
             ):
-                return self._equals(other, text) == (test == "==")
+                return self._is_among(node, other, text) == (test == "==")
+            case Chain(first, (*before, ("%in%", Constant(members)))):
+                return self._is_among(node, Chain(first, tuple(before)) if before else first, members)
             case Chain(first, rest) if all(operator in _ARITHMETIC for operator, _ in rest):
                 value = self.numbers(first)
                 for operator, operand in rest:
@@ -165,13 +168,21 @@ class Evaluator:
         key = syntax.source(node)
         return self.learnt.transforms.setdefault(key, {}) if self.learning else self.learnt.transforms[key]
 
-    def _equals(self, node: Node, text: str) -> Any:
-        column = self.series(node)
-        labels = columns.as_checked_labels(column)
-        slip = any(level != text and level.casefold() == text.casefold() for level in labels.levels)
-        if (self.learning or slip) and text not in labels.levels:
-            raise BayevalError(f"{shown(column.name)} is never {shown(text)}. {suggestion(text, labels.levels)}")
-        return labels.positions_in([text]) == 0
+    def _is_among(self, test: Node, node: Node, members: Any) -> Bools:
+        """For `test`, which compares `node` with a constant or a list of them."""
+        column, wanted, key = self.series(node), factor_levels.as_texts(members), syntax.source(test)
+        kind = columns.column_kind(column)
+        if kind in ("number", "bool") and np.asarray(members).dtype.kind != "U":
+            return np.isin(self.numbers(node), members)
+        as_they_are = kind == "category" or factor_levels.is_declared(node)
+        labels = columns.as_checked_labels(column) if self.learning and not as_they_are else columns.as_labels(column)
+        apart = factor_levels.held_apart(labels.levels, wanted) if as_they_are else []
+        if self.learning:
+            factor_levels.require_present(labels, wanted, column.name)
+            if apart:  # later rows may come as plain text
+                self.learnt.transforms[key] = {"apart": apart}
+        apart = self.learnt.transforms.get(key, {}).get("apart", apart)
+        return factor_levels.has_label(labels, wanted, apart, column.name)
 
     def _finite(self, node: Node, values: Floats) -> Floats:
         finite = np.isfinite(values)
@@ -185,22 +196,9 @@ class Evaluator:
             )
         return values
 
-    def _declared_labels(self, node: Call, value: pd.Series) -> Labels:
-        labels = columns.as_labels(value)
-        base = _bind(node)[1]["base"]
-        if base is None:
-            return labels
-        base = columns.level_text(base)
-        if base not in labels.levels:
-            raise BayevalError(
-                f"base={shown(base)} is not a level of {shown(value.name)}. {suggestion(base, labels.levels)}"
-            )
-        levels = (base, *(level for level in labels.levels if level != base))
-        return Labels(labels.positions_in(levels), levels)
-
     def _known_labels(self, node: Node, known: list[str]) -> Labels:
         labels = columns.as_labels(self.series(node))
-        codes = labels.positions_in(known)
+        codes = np.array(fitted_positions(labels.levels, known, syntax.label(node)), dtype=np.intp)[labels.codes]
         if (codes < 0).any():
             raise BayevalError(
                 f"{shown(syntax.label(node))} in {self.argument} contains "
@@ -254,12 +252,25 @@ class Evaluator:
             )
         knots = (knots,) if isinstance(knots, float) else knots
         if knots is not None and (
-            df is not None or not isinstance(knots, tuple) or not all(low < k < high for k in knots)
+            df is not None or not isinstance(knots, tuple) or not all(_is_between(knot, low, high) for knot in knots)
         ):
             raise BayevalError(f"bs() takes either df= or knots=[...], a list of numbers between {low:g} and {high:g}.")
-        inner = None if knots is None else sorted(knots)
-        size = None if df is None else int(df)
-        return list(basis_spline(values, df=size, knots=inner, degree=degree, _state=state).values())
+        if df is not None and not state:
+            knots = _spread_knots(values, int(df) - degree)
+        return list(basis_spline(values, knots=sorted(knots or ()), degree=degree, _state=state).values())
+
+
+def _is_between(knot: object, low: float, high: float) -> bool:
+    return isinstance(knot, float) and low < knot < high
+
+
+def _spread_knots(values: Floats, count: int) -> list[float]:
+    """At even quantiles: of the distinct values, where ties would put two knots together or one on a boundary."""
+    shares = np.linspace(0, 1, count + 2)
+    knots = np.quantile(values, shares)
+    if (np.diff(knots) == 0).any():
+        knots = np.quantile(np.unique(values), shares)
+    return [float(knot) for knot in knots[1:-1]]
 
 
 def declared_width(node: Node) -> int:

@@ -19,10 +19,12 @@ _MOST_PRODUCTS = 100 * limits.FORMULA_TERMS  # bounds the work of an expansion w
 class GroupTerm:
     effects: tuple[Term, ...]
     columns: tuple[str, ...]
+    declared: frozenset[str] = frozenset()  # those written inside C(), whose levels are meant as they are
 
     @property
     def source(self) -> str:
-        return f"({_terms_source(self.effects)} | {':'.join(syntax.source(Name(name)) for name in self.columns)})"
+        factors = [Call("C", (Name(name),)) if name in self.declared else Name(name) for name in self.columns]
+        return f"({_terms_source(self.effects)} | {':'.join(map(syntax.source, factors))})"
 
 
 @dataclass(frozen=True)
@@ -177,14 +179,14 @@ class _Expander:
     def combine(self, left: _Sum, operator: str, operand: Node) -> _Sum:
         if operator == "^":
             return self.power(left, operand)
-        if operator not in ("+", "-", "*", ":", "/"):
+        if operator not in ("+", "-", "*", ":", "/", "%in%"):
             raise BayevalError(f"The operator {shown(operator)} works only inside I(), as in I(x {operator} 2).")
         right = self.expand(operand)
+        if right.intercept is not None:  # as in R, the last word on the intercept counts, wherever it stands
+            left.intercept = right.intercept != (operator == "-")
         if operator == "+":
-            left.intercept = left.intercept if right.intercept is None else right.intercept
             return left.add(right.terms.values())
         if operator == "-":
-            left.intercept = left.intercept if right.intercept is None else not right.intercept
             for key in right.terms:
                 left.terms.pop(key, None)
             return left
@@ -192,9 +194,11 @@ class _Expander:
             raise BayevalError(f"{shown(operator)} joins two terms. Put arithmetic inside I(), as in I(1 / x).")
         lefts, rights = list(left.terms.values()), list(right.terms.values())
         if operator == "/":
-            return left.add(self.interactions([tuple(factor for term in lefts for factor in term)], rights))
-        products = self.interactions(lefts, rights)
-        return _Sum(intercept=left.intercept).add(products) if operator == ":" else left.add(rights).add(products)
+            return left.add(self.interactions([_all_factors(lefts)], rights))
+        if operator == "*":
+            return left.add(rights).add(self.interactions(lefts, rights))
+        products = self.interactions(lefts, rights if operator == ":" else [_all_factors(rights)])
+        return _Sum(intercept=left.intercept).add(products)
 
     def interactions(self, lefts: Sequence[Term], rights: Sequence[Term]) -> list[Term]:
         self.spend(len(lefts) * len(rights))
@@ -214,13 +218,19 @@ class _Expander:
     def group_terms(self, bar: Chain) -> list[GroupTerm]:
         (operator, grouping), *extra = bar.rest
         effects = self.terms(bar.first)
-        groupings = [tuple(map(_group_column, term)) for term in self.expand(grouping).terms.values()]
+        crossings = list(self.expand(grouping).terms.values())
+        groupings = [tuple(map(_group_column, term)) for term in crossings]
+        declared = frozenset(_group_column(factor) for factor in _all_factors(crossings) if isinstance(factor, Call))
         nested = any(_is_bar(factor) or _is_offset(factor) for term in effects for factor in term)
         if extra or nested or not effects or not groupings:
             raise BayevalError(f"{shown(syntax.source(bar))} is not a group term. Write (1 | g), (x | g) or (x || g).")
         self.spend(len(effects) * len(groupings) * 100)
         blocks = [tuple(effects)] if operator == "|" else [(effect,) for effect in effects]
-        return [GroupTerm(block, columns) for columns in groupings for block in blocks]
+        return [GroupTerm(block, columns, declared.intersection(columns)) for columns in groupings for block in blocks]
+
+
+def _all_factors(terms: Sequence[Term]) -> Term:
+    return tuple(factor for term in terms for factor in term)
 
 
 def _group_column(node: Node) -> str:

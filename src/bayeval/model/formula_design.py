@@ -61,7 +61,7 @@ class FormulaDesign(Design):
         groupings, groups = [], []
         for term in formula.groups:
             effects = term_matrix(term.effects, evaluator)
-            codes, levels = learn_groups(term.columns, frame)
+            codes, levels = learn_groups(term, frame)
             groupings.append(Grouping(term.columns, effects.names, levels))
             groups.append(GroupRows(codes, effects.values))
         check_groupings(groupings)

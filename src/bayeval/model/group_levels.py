@@ -3,24 +3,29 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from bayeval.data import columns
+from bayeval.data import columns, spelling
 from bayeval.data.columns import Labels
+from bayeval.data.matching import fitted_positions
 from bayeval.data.missing import require_complete
 from bayeval.model.design import Grouping
+from bayeval.model.formula import GroupTerm
 from bayeval.support.arrays import Ints
 from bayeval.support.errors import BayevalError, shown
 
 Levels = tuple[tuple[str, ...], ...]
 
 
-def learn_groups(names: Sequence[str], frame: pd.DataFrame) -> tuple[Ints, Levels]:
+def learn_groups(term: GroupTerm, frame: pd.DataFrame) -> tuple[Ints, Levels]:
     """Each row's code, and the combinations of the columns' levels that they stand for."""
-    return _combinations([columns.as_checked_labels(frame[name]) for name in names])
+    parts = [
+        columns.as_labels(frame[name]) if name in term.declared else columns.as_checked_labels(frame[name])
+        for name in term.columns
+    ]
+    return _combinations(parts)
 
 
 def _combinations(parts: list[Labels]) -> tuple[Ints, Levels]:
@@ -54,8 +59,10 @@ def match_groups(grouping: Grouping, frame: pd.DataFrame, argument: str, *, know
     require_complete(frame, grouping.columns, argument)
     parts = []
     for position, name in enumerate(grouping.columns):
-        fitted = {level[position] for level in grouping.levels}
-        parts.append(_respelt(frame[name], fitted) if known_groups else columns.as_labels(frame[name]))
+        fitted = list(dict.fromkeys(level[position] for level in grouping.levels))
+        parts.append(_respelt(frame[name], fitted))
+        if known_groups:
+            _refuse_slips(frame[name], parts[-1].levels, fitted)
     codes, levels = _combinations(parts)
     numbers = {level: code for code, level in enumerate(grouping.levels)} if known_groups else {}
     unseen = sorted({level for level in levels if level not in numbers})
@@ -63,20 +70,33 @@ def match_groups(grouping: Grouping, frame: pd.DataFrame, argument: str, *, know
     return np.array([numbers[level] for level in levels], dtype=np.intp)[codes], tuple(unseen)
 
 
-def _respelt(column: pd.Series, fitted: set[str]) -> Labels:
-    """The labels in their fitted spelling. A slip of case, or 7 for "007", must not pass for an unseen group."""
+def _respelt(column: pd.Series, fitted: list[str]) -> Labels:
+    """The labels in their fitted spelling, and the others in one spelling for each value."""
+    labels = columns.as_labels(column)
+    as_they_are = columns.column_kind(column) == "category"
+    levels = []
+    for level, position in zip(labels.levels, fitted_positions(labels.levels, fitted, column.name), strict=True):
+        if position >= 0:
+            levels.append(fitted[position])
+        else:
+            levels.append(level if as_they_are else spelling.value_of(level))
+    return Labels(labels.codes, tuple(levels))
+
+
+def _refuse_slips(column: pd.Series, levels: tuple[str, ...], fitted: list[str]) -> None:
+    """A slip of case, or 7 for "007", must not pass for an unseen group."""
 
     def loosely(level: str) -> str:
-        return level.casefold().removesuffix(".0").lstrip("0")
+        return spelling.likeness(level).removesuffix(".0").lstrip("0")
 
-    labels = columns.as_labels(column)
-    levels = tuple(level if level in fitted else level.strip() for level in labels.levels)
+    unseen = sorted(set(levels).difference(fitted))
+    if not unseen or columns.column_kind(column) == "category":
+        return
     alike = {loosely(level): level for level in fitted}
-    slips = [level for level in levels if level not in fitted and loosely(level) in alike]
-    if slips and columns.column_kind(column) != "category":
+    slips = [level for level in unseen if loosely(level) in alike]
+    if slips:
         raise BayevalError(
-            f"Column {shown(column.name)} contains {shown(slips[0])}, which differs only in case or zeros from the "
-            f"fitted group {shown(alike[loosely(slips[0])])}. Respell it, "
+            f"Column {shown(column.name)} contains {shown(slips[0])}, which differs only in case, punctuation or zeros "
+            f"from the fitted group {shown(alike[loosely(slips[0])])}. Respell it, "
             "or give the column a category dtype if it is new."
         )
-    return Labels(labels.codes, levels)

@@ -14,9 +14,10 @@ from bayeval.data import columns
 from bayeval.data.frames import describe_rows
 from bayeval.model import syntax
 from bayeval.model.expressions import STATEFUL, Evaluator, Learnt
+from bayeval.model.factor_levels import is_declared, states_baseline
 from bayeval.model.families import MEAN_CAP, Family
 from bayeval.model.syntax import Call, Chain, Constant, Name, Node, Prefix
-from bayeval.support.arrays import Bools, Floats
+from bayeval.support.arrays import Bools, Floats, Ints
 from bayeval.support.errors import BayevalError, listing, shown
 
 
@@ -76,18 +77,20 @@ class Outcome:
             return outcome
         evaluator = Evaluator(frame, Learnt(), learning=True)
         column = evaluator.series(node)
-        if isinstance(node, Call) and node.function == "C":
-            declared = evaluator.factor(node)
-            assert isinstance(declared, columns.Labels)
-            column = pd.Series(pd.Categorical.from_codes(declared.codes, declared.levels), name=column.name)
-        return replace(outcome, labels=_binary_labels(column))
+        if not is_declared(node):
+            return replace(outcome, labels=_binary_labels(column))
+        declared = evaluator.factor(node)
+        assert isinstance(declared, columns.Labels)
+        column = pd.Series(pd.Categorical.from_codes(declared.codes, declared.levels), name=column.name)
+        labels = _binary_labels(column)
+        return replace(outcome, labels=declared.levels if states_baseline(node) else labels)
 
     def relearn(self, frame: pd.DataFrame) -> Outcome:
         """For other data, which keeps this meaning of success if it has no other labels."""
-        if self.labels and set(columns.as_checked_labels(Evaluator(frame, Learnt()).series(self.node)).levels) <= set(
-            self.labels
-        ):
-            return self
+        if self.labels:
+            labels = columns.as_labels(Evaluator(frame, Learnt()).series(self.node))
+            if (self._classes(labels) >= 0).all():
+                return self
         return Outcome.learn(self.node, self.family, frame)
 
     @property
@@ -184,10 +187,7 @@ class Outcome:
 
     def _successes(self, evaluator: Evaluator) -> Floats:
         labels = columns.as_labels(evaluator.series(self.node))
-        known = self.labels or ("0", "1")
-        codes = labels.positions_in(known)
-        if set(known) <= {"0", "1", "False", "True"}:  # 1 and True mean the same, whichever was fitted
-            codes = np.maximum(labels.positions_in(("0", "1")), labels.positions_in(("False", "True")))
+        known, codes = self.labels or ("0", "1"), self._classes(labels)
         if (codes < 0).any():
             raise BayevalError(
                 f"The binary outcome {shown(self.label)} must be {shown(known[0])} or {shown(known[1])}, but "
@@ -195,6 +195,14 @@ class Outcome:
                 "proportions out of several trials, write cbind(successes, failures)."
             )
         return codes.astype(float)
+
+    def _classes(self, labels: columns.Labels) -> Ints:
+        """0 for a failure, 1 for a success and -1 for neither. 1 and True mean the same, whichever was fitted."""
+        known = self.labels or ("0", "1")
+        if not set(known) <= {"0", "1", "False", "True"}:
+            return labels.positions_in(known)
+        step = -1 if known in (("1", "0"), ("True", "False")) else 1
+        return np.maximum(labels.positions_in(("0", "1")[::step]), labels.positions_in(("False", "True")[::step]))
 
 
 def _count_summands(node: Node, sign: int, signs: Counter[Node]) -> None:

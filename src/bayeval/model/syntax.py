@@ -17,7 +17,7 @@ class Name:
 
 @dataclass(frozen=True)
 class Constant:
-    value: float | bool | str | tuple[float, ...]
+    value: float | bool | str | tuple[float | str, ...]
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,11 @@ class Dot:
 
 Node = Name | Constant | Call | Prefix | Chain | Dot
 
-_LEVELS = ("| ||", "&", "", "== != <= >= < >", "+ -", "* / % //", "%% %/%", ":", "", "^")
+_LEVELS = ("| ||", "&", "", "== != <= >= < >", "+ -", "* / % //", "%% %/% %in%", ":", "", "^")
 _PRECEDENCE = {operator: level for level, operators in enumerate(_LEVELS) for operator in operators.split()}
 _PREFIX_PRECEDENCE = {"!": 2, "-": 8, "+": 8}
 _TRUTH = {"TRUE": True, "True": True, "FALSE": False, "False": False}
-_SYNONYMS = {"factor": "C", "np.pi": "pi", "**": "^"} | {
+_SYNONYMS = {"factor": "C", "as.factor": "C", "np.pi": "pi", "**": "^"} | {
     f"{module}.{function}": function
     for module in ("np", "numpy")
     for function in ("log", "log1p", "log2", "log10", "exp", "sqrt", "abs", "sin", "cos")
@@ -64,7 +64,7 @@ _TOKEN = re.compile(
     |(?P<name>{_PLAIN_NAME})
     |(?P<quoted>`(?:[^`]|``)+`)
     |(?P<text>"[^"]*"|'[^']*')
-    |(?P<symbol>\*\*|//|%%|%/%|\|\||[=!<>]=|[-+*/%:^|&!<>=~(),.\[\]])
+    |(?P<symbol>\*\*|//|%%|%/%|%in%|\|\||[=!<>]=|[-+*/%:^|&!<>=~(),.\[\]])
     |(?P<stray>.)""",
     re.VERBOSE | re.DOTALL,
 )
@@ -156,12 +156,12 @@ class _Parser:
             return Name(text[1:-1].replace("``", "`"))
         if kind == "name":
             if self.take("("):
-                return self.call(_SYNONYMS.get(text, text))
+                return self.constant_list(")") if text == "c" else _respelt(self.call(_SYNONYMS.get(text, text)))
             return Constant(_TRUTH[text]) if text in _TRUTH else Name("pi" if text == "np.pi" else text)
         if text in _PREFIX_PRECEDENCE:
             return Prefix(text, self.expression(_PREFIX_PRECEDENCE[text]))
         if text == "[":
-            return self.number_list()
+            return self.constant_list("]")
         if text == "(":
             inner = self.expression()
             self.expect(")", "Close the parenthesis")
@@ -187,17 +187,32 @@ class _Parser:
                 arguments.append(self.expression())
         return Call(function, tuple(arguments), tuple(keywords))
 
-    def number_list(self) -> Constant:
-        numbers: list[float] = []
-        while not self.take("]"):
-            if numbers:
-                self.expect(",", "Close the bracket")
+    def constant_list(self, closing: str) -> Constant:
+        """[1, 2], or R's c(1, 2)."""
+        items: list[float | str] = []
+        while not self.take(closing):
+            if items:
+                self.expect(",", f"Close the list with {closing}")
             sign = -1.0 if self.take("-") else 1.0
-            if not self.peek() or self.tokens[self.position].lastgroup != "number":
-                raise self.failure("A list in brackets holds numbers only")
-            numbers.append(sign * self.finite(self.peek()))
+            text = self.peek()
+            kind = self.tokens[self.position].lastgroup if text else None
+            if kind != "number" and (kind != "text" or sign < 0):
+                raise self.failure("A list holds only numbers or quoted text")
+            items.append(sign * self.finite(text) if kind == "number" else text[1:-1])
             self.position += 1
-        return Constant(tuple(numbers))
+        return Constant(tuple(items))
+
+
+def _respelt(call: Call) -> Call:
+    """R's relevel(factor(g), ref="b") is C(g, base="b")."""
+    match call:
+        case Call("relevel", (factor, base), ()) | Call("relevel", (factor,), (("ref", base),)):
+            inner = factor if isinstance(factor, Call) and factor.function == "C" else Call("C", (factor,))
+            others = tuple(keyword for keyword in inner.keywords if keyword[0] != "base")
+            return Call("C", inner.arguments[:1], (("base", base), *others))
+        case Call("relevel"):
+            raise BayevalError(f"{shown(source(call))} needs a column and its baseline, as in relevel(g, ref='b').")
+    return call
 
 
 def source(node: Node, lowest: int = 0) -> str:
@@ -208,8 +223,8 @@ def source(node: Node, lowest: int = 0) -> str:
             return text if plain else f"`{text.replace('`', '``')}`"
         case Constant(str(text)):
             return f'"{text}"' if "'" in text else f"'{text}'"
-        case Constant(tuple(numbers)):
-            return f"[{', '.join(repr(number).removesuffix('.0') for number in numbers)}]"
+        case Constant(tuple(items)):
+            return f"[{', '.join(source(Constant(item)) for item in items)}]"
         case Constant(value):
             return repr(value).removesuffix(".0")
         case Call(function, arguments, keywords):

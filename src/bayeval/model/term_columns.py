@@ -67,15 +67,21 @@ def _coded(terms: Sequence[Term], values: dict[str, Floats | Basis | Labels], n_
     from formulaic import ModelSpec, SimpleFormula
     from formulaic.parser import types
 
-    labels = list(values)
-    placeholders = {label: f"\0{number}\0" for number, label in enumerate(labels)}
+    texts: list[str] = []
+
+    def placeholder(text: str) -> str:
+        texts.append(text)
+        return f"#{len(texts) - 1}#"
+
+    placeholders = {label: placeholder(label) for label in values}
     looked_up = [
         [types.Factor(placeholders[syntax.label(factor)], eval_method="lookup") for factor in term] for term in terms
     ]
     formula = SimpleFormula([types.Term(term or [types.Factor("1", eval_method="literal")]) for term in looked_up])
     factors = {label: value for label, value in values.items() if isinstance(value, Labels)}
     categories = {
-        label: pd.Series(pd.Categorical.from_codes(value.codes, value.levels)) for label, value in factors.items()
+        label: pd.Series(pd.Categorical.from_codes(value.codes, [placeholder(level) for level in value.levels]))
+        for label, value in factors.items()
     }
     context = {placeholders[label]: categories.get(label, value) for label, value in values.items()}
     with np.errstate(over="ignore"):
@@ -84,7 +90,7 @@ def _coded(terms: Sequence[Term], values: dict[str, Floats | Basis | Labels], n_
         )
 
     def restored(name: str) -> str:
-        return "".join(labels[int(part)] if position % 2 else part for position, part in enumerate(name.split("\0")))
+        return "".join(texts[int(part)] if position % 2 else part for position, part in enumerate(name.split("#")))
 
     origins = [
         term_label(term) for term, part in zip(terms, matrix.model_spec.structure, strict=True) for _ in part.columns
