@@ -145,7 +145,7 @@ def _autocorrelation_times(correlations: Floats) -> tuple[Floats, Bools]:
     correlations[:, 0] = 1
     even = correlations[:, ::2]
     pairs = even + correlations[:, 1::2]
-    ended = (pairs <= 0).any(axis=1)
+    ended = np.count_nonzero(pairs <= 0, axis=1) > 0
     end = np.where(ended, (pairs <= 0).argmax(axis=1), pairs.shape[1] - 1)
 
     before_end = np.arange(pairs.shape[1]) < end[:, None]

@@ -1,18 +1,27 @@
 """Threads for array work, and the progress bar for work that takes seconds."""
 
-import functools
 import os
 import sys
 import threading
-import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
-from typing import Any, TypeVar
+from contextlib import contextmanager
+from typing import TypeVar
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
+
+from bayeval.support.process_settings import single_threaded_blas, warning_filters_kept
+
+__all__ = [
+    "WorkerGroup",
+    "free_cores",
+    "map_in_threads",
+    "progress",
+    "single_threaded_blas",
+    "stop_if_cancelled",
+    "warning_filters_kept",
+]
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -29,75 +38,58 @@ def free_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class Crew:
-    """The threads of one call. Only the main thread hears Ctrl-C, so it passes the word on through this."""
+class WorkerGroup:
+    """The threads of one call. Only the main thread hears Ctrl-C, so it cancels the others through this."""
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._working = 0
-        self._restore = ExitStack()
-        self.dismissed = False
+        self.cancelled = False
 
-    def __reduce__(self) -> tuple[type["Crew"], tuple[()]]:
-        return Crew, ()  # another process is stopped by whoever started it
+    def __reduce__(self) -> tuple[type["WorkerGroup"], tuple[()]]:
+        return WorkerGroup, ()  # another process is stopped by whoever started it
 
-    def __enter__(self) -> "Crew":
-        if threading.current_thread() is threading.main_thread():
-            # Libraries edit the warning filters and put them back, which in threads can leave all warnings silenced.
-            self._restore.enter_context(warnings.catch_warnings())
+    def __enter__(self) -> "WorkerGroup":
         return self
 
     def __exit__(self, *error: object) -> None:
         """Wait until every worker has cleaned up after itself."""
-        with self._restore, self._changed:
-            self.dismissed = True
+        with self._changed:
+            self.cancelled = True
             self._changed.wait_for(lambda: self._working == 0)
 
     def run(self, work: Callable[[Task], Result], task: Task) -> Result:
-        before = getattr(_this_thread, "crew", None)
+        outer = getattr(_this_thread, "group", None)
         with self._changed:
             self._working += 1
         try:
-            _this_thread.crew = self
-            stop_if_dismissed()
+            _this_thread.group = self
+            stop_if_cancelled()
             return work(task)
         finally:
-            _this_thread.crew = before
+            _this_thread.group = outer
             with self._changed:
                 self._working -= 1
                 self._changed.notify_all()
 
 
 def _is_worker() -> bool:
-    return getattr(_this_thread, "crew", None) is not None
+    return getattr(_this_thread, "group", None) is not None
 
 
-def stop_if_dismissed() -> None:
+def stop_if_cancelled() -> None:
     """Long work in a worker calls this now and then."""
-    if _is_worker() and _this_thread.crew.dismissed:
+    if _is_worker() and _this_thread.group.cancelled:
         raise CancelledError
 
 
-@functools.cache
-def _native_pools() -> Any:
-    return ThreadpoolController()
+Crew, stop_if_dismissed = WorkerGroup, stop_if_cancelled
 
 
-@contextmanager
-def single_threaded_blas() -> Iterator[None]:
-    """BLAS threads slow small products down, and compete with ours."""
-    if _is_worker():  # the limit is process-wide, and whoever started us set it
-        yield
-        return
-    with _native_pools().limit(limits=1, user_api="blas"):
-        yield
-
-
-def awaited(future: Future[Result], while_waiting: Callable[[], object] = lambda: None) -> Result:
+def _awaited(future: Future[Result]) -> Result:
     """In short waits, since a Ctrl-C that the system hands to another thread does not wake an endless one."""
     while not future.done() and wait([future], timeout=0.2).not_done:
-        stop_if_dismissed()
-        while_waiting()
+        stop_if_cancelled()
     return future.result()
 
 
@@ -108,17 +100,17 @@ def map_in_threads(work: Callable[[Task], Result], tasks: Sequence[Task], cores:
     threads = min(cores or free_cores(), _MOST_THREADS, len(tasks))
     if threads <= 1:
         for task in tasks:
-            stop_if_dismissed()
+            stop_if_cancelled()
             yield work(task)
         return
     pending: deque[Future[Result]] = deque()
-    with single_threaded_blas(), ThreadPoolExecutor(threads) as pool, Crew() as crew:
+    with single_threaded_blas(), ThreadPoolExecutor(threads) as pool, WorkerGroup() as group:
         for task in tasks:
-            pending.append(pool.submit(crew.run, work, task))
+            pending.append(pool.submit(group.run, work, task))
             if len(pending) > 2 * threads:
-                yield awaited(pending.popleft())
+                yield _awaited(pending.popleft())
         while pending:
-            yield awaited(pending.popleft())
+            yield _awaited(pending.popleft())
 
 
 @contextmanager

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import logging
+import os
 import re
 import tempfile
-import threading
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -18,14 +15,17 @@ import numpy as np
 from bayeval.engines.draws import Draws
 from bayeval.engines.health import ESS_PER_CHAIN, Health
 from bayeval.engines.settings import Sampling
+from bayeval.engines.stan.chain_files import read_chain
 from bayeval.engines.stan.compile_cache import executable
-from bayeval.engines.stan.processes import supervised
+from bayeval.engines.stan.processes import ProgramFailedError, Workspace
+from bayeval.engines.stan.toolchain import require_cmdstan
 from bayeval.model.parameters import Parameters
 from bayeval.support.arrays import Bools, Floats
 from bayeval.support.errors import EngineError
 from bayeval.support.workers import free_cores
 
-_IMPORT_LOCK = threading.Lock()  # catch_warnings is not safe in parallel folds
+_STANS_MAX_TREEDEPTH = 10
+_SETTINGS_LINE = re.compile(r"^ *\w*( = .*)?(\n|$)", re.M)  # CmdStan lists its settings before it says anything
 
 
 @dataclass(frozen=True)
@@ -82,69 +82,67 @@ def _more_careful(tuning: Tuning, health: Health, sampling: Sampling) -> Tuning:
 
 
 def _run(job: Job, tuning: Tuning, sampling: Sampling, rng: np.random.Generator) -> Output:
-    cmdstanpy, program = _import_cmdstanpy(), executable(job.program)
-    options: dict[str, Any] = {
-        "chains": sampling.chains,
-        "parallel_chains": min(sampling.cores or free_cores(), sampling.chains),
-        "seed": int(rng.integers(2**31)),
-        "inits": [job.starts[chain % len(job.starts)] for chain in range(sampling.chains)] if job.starts else None,
-        "iter_warmup": tuning.warmup,
-        "iter_sampling": sampling.per_chain * tuning.thin,
-        "thin": tuning.thin,
-        "metric": tuning.metric,
-        "adapt_delta": sampling.adapt_delta or tuning.adapt_delta,
-        "max_treedepth": sampling.max_treedepth,
-        "sig_figs": 17,  # the default of 8 would round away a narrow posterior
-        "refresh": tuning.warmup + sampling.iter,
-        "show_progress": False,
-    }
-    if tuning.metric != "unit_e" and tuning.warmup < 500:
-        options |= {"adapt_init_phase": 25, "adapt_metric_window": 50, "adapt_step_size": 50}
-
-    def sample(folder: str) -> Output:
-        fit = cmdstanpy.CmdStanModel(exe_file=str(program)).sample(job.data, output_dir=folder, **options)
-        table = fit.draws(concat_chains=True)
-        stems = np.array([re.split(r"[\[.]", name)[0] for name in fit.column_names])
-        if len(table) != sampling.n_draws:
-            raise RuntimeError(f"the chains wrote {len(table)} of {sampling.n_draws} draws")
-        variables = {name: table[:, stems == name] for name in job.variables}
-        divergences, treedepth_hits = (
-            int(np.sum(np.asarray(counts))) for counts in (fit.divergences, fit.max_treedepths)
-        )
-        return Output(
-            variables, sampling.chains, divergences, treedepth_hits, table[:, stems == "divergent__"][:, 0] > 0
-        )
-
+    program, seed = executable(job.program), int(rng.integers(2**31))
     try:
-        with _without_logging(), tempfile.TemporaryDirectory(prefix="bayeval-") as folder:
-            return supervised(lambda: sample(folder), Path(folder).name, "Sampling with Stan")
-    except (OSError, RuntimeError, ValueError) as error:
-        said = str(error).split("Command and output files")[0].removeprefix("Error during sampling:").strip()[-1000:]
+        with Workspace(Path(tempfile.gettempdir()), "bayeval-") as workspace:
+            _write_inputs(job, workspace.folder)
+            commands = [
+                [str(program), *_chain_arguments(job, chain, seed), *_sampler_arguments(tuning, sampling)]
+                for chain in range(sampling.chains)
+            ]
+            environment = os.environ | require_cmdstan().environment() | {"STAN_NUM_THREADS": "1"}
+            workspace.run(commands, environment, "Sampling with Stan", at_once=sampling.cores or free_cores())
+            return _read_output(job, tuning, sampling, workspace.folder)
+    except (OSError, ProgramFailedError) as error:
+        said = _SETTINGS_LINE.sub("", str(error))
         raise EngineError(
             f"A Stan chain stopped before it finished {job.program}.stan, so there are no draws. It may have been "
             f"killed or run out of memory, the disk that holds {tempfile.gettempdir()} may be full, or extreme values "
-            f"in the data or priors may have left it nowhere to start. {said}".strip()
+            f"in the data or priors may have left it nowhere to start. {said.strip()[-1000:]}".strip()
         ) from error
 
 
-def _import_cmdstanpy() -> Any:
-    """In a notebook without ipywidgets the import warns of a progress bar that we never use."""
-    with _IMPORT_LOCK, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "IProgress not found")
-        import cmdstanpy
-    return cmdstanpy
+def _write_inputs(job: Job, folder: Path) -> None:
+    from stanio import write_stan_json
+
+    write_stan_json(str(folder / "data.json"), job.data)
+    for number, start in enumerate(job.starts):
+        write_stan_json(str(folder / f"start-{number}.json"), start)
 
 
-@contextmanager
-def _without_logging() -> Iterator[None]:
-    """A filter for each run, since cmdstanpy's own switch is one flag that parallel folds would leave in any state."""
+def _chain_arguments(job: Job, chain: int, seed: int) -> list[str]:
+    """Chains share the seed and differ by id, so the draws do not depend on how many run at once."""
+    start = [f"init=start-{chain % len(job.starts)}.json"] if job.starts else []
+    # The default of 8 digits would round away a narrow posterior.
+    output = ["output", f"file=chain-{chain}.csv", "refresh=0", "sig_figs=17"]
+    return [f"id={chain + 1}", "random", f"seed={seed}", "data", "file=data.json", *start, *output]
 
-    def drop(record: logging.LogRecord) -> bool:
-        return False
 
-    logger = logging.getLogger("cmdstanpy")
-    logger.addFilter(drop)
-    try:
-        yield
-    finally:
-        logger.removeFilter(drop)
+def _sampler_arguments(tuning: Tuning, sampling: Sampling) -> list[str]:
+    """Stan does not thin, since it would drop the divergences with the draws."""
+    lengths = [f"num_samples={sampling.per_chain * tuning.thin}", f"num_warmup={tuning.warmup}"]
+    nuts = ["algorithm=hmc", "engine=nuts", f"max_depth={_max_treedepth(sampling)}", f"metric={tuning.metric}"]
+    adaptation = ["adapt", f"delta={sampling.adapt_delta or tuning.adapt_delta}"]
+    if tuning.metric != "unit_e" and tuning.warmup < 500:
+        adaptation += ["init_buffer=25", "window=50", "term_buffer=50"]
+    return ["method=sample", *lengths, *nuts, *adaptation]
+
+
+def _max_treedepth(sampling: Sampling) -> int:
+    return sampling.max_treedepth or _STANS_MAX_TREEDEPTH
+
+
+def _read_output(job: Job, tuning: Tuning, sampling: Sampling, folder: Path) -> Output:
+    chains = [
+        read_chain(folder / f"chain-{chain}.csv", job.variables, sampling.per_chain, tuning.thin)
+        for chain in range(sampling.chains)
+    ]
+    divergent = np.concatenate([chain.divergent for chain in chains])
+    depths = np.concatenate([chain.treedepths for chain in chains])
+    return Output(
+        variables={name: np.vstack([chain.variables[name] for chain in chains]) for name in job.variables},
+        chains=sampling.chains,
+        divergences=int(divergent.sum()),
+        treedepth_hits=int(np.sum(depths >= _max_treedepth(sampling))),
+        divergent=divergent.reshape(-1, tuning.thin).sum(axis=1) > 0,
+    )

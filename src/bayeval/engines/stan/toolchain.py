@@ -16,7 +16,17 @@ from bayeval.support.errors import EngineError
 
 _OLDEST_VERSION = (2, 37)  # what cmdstanpy 2 supports
 _OLDEST_TEXT = ".".join(map(str, _OLDEST_VERSION))
-_IN_CONDA = Path("Library/bin/cmdstan" if sys.platform == "win32" else "bin/cmdstan")
+_WINDOWS = sys.platform == "win32"
+_CONDA_COMPILERS = ("*-conda-linux-gnu-g++", "*-apple-darwin*-clang++", "*-w64-mingw32-g++.exe")
+# What `make build` makes of each source. It puts stanc in place first, so stanc alone says little.
+_BUILT_FROM = {
+    "makefile": "bin/stanc*",
+    "src/cmdstan/main.cpp": "src/cmdstan/main*.o",
+    "src/cmdstan/stansummary.cpp": "bin/stansummary*",
+    "src/cmdstan/diagnose.cpp": "bin/diagnose*",
+}
+
+_passed_over: set[str] = set()  # values of $CMDSTAN that hold none, and that install_cmdstan was asked to make up for
 
 
 @dataclass(frozen=True)
@@ -25,16 +35,39 @@ class CmdStan:
     version: tuple[int, ...]
 
     def environment(self) -> dict[str, str]:
-        """The variables with which it compiles. A conda build would otherwise need its environment activated."""
+        """The variables with which it compiles and its programs run. No conda environment needs activating."""
         variables = {"CMDSTAN": str(self.path)}
-        prefix = self.path.parents[min(len(_IN_CONDA.parts), len(self.path.parents)) - 1]
-        if (prefix / "conda-meta").is_dir():
-            tools, search_path = self.path.parent, os.environ.get("PATH", "").split(os.pathsep)
-            variables["PATH"] = os.pathsep.join(dict.fromkeys([*search_path, str(tools)]))
+        folders = []
+        if _WINDOWS:  # which finds libraries through PATH
+            folders.append(Path(os.environ.get("STAN_TBB") or self.path / "stan/lib/stan_math/lib/tbb"))
+        if self._is_from_conda():
+            tools = self.path.parent
+            folders.append(tools)
             variables["CXXFLAGS_TBB"] = f'-I "{tools.parent / "include"}"'  # CmdStan leaves this path unquoted
-            for compiler in [*tools.glob("*-conda-linux-gnu-g++"), *tools.glob("*-apple-darwin*-clang++")]:
-                variables["CXX"] = compiler.name
+            for pattern in _CONDA_COMPILERS:
+                for compiler in tools.glob(pattern):
+                    variables["CXX"] = compiler.name
+            if _WINDOWS:
+                folders += [tools.parent / "usr/bin", tools.parent / "mingw-w64/bin"]
+                variables["MAKE"] = "make"  # cmdstanpy would prefer another toolchain's mingw32-make
+        if folders:
+            ours, users = list(map(str, folders)), os.environ.get("PATH", "").split(os.pathsep)
+            in_order = [*ours, *users] if _WINDOWS else [*users, *ours]  # another tbb.dll would not fit
+            variables["PATH"] = os.pathsep.join(dict.fromkeys(filter(None, in_order)))
         return variables
+
+    def _is_from_conda(self) -> bool:
+        prefixes = self.path.parents[: len(_in_conda().parts)]
+        return any((prefix / "conda-meta").is_dir() for prefix in prefixes[-1:])
+
+
+def _in_conda() -> Path:
+    return Path("Library/bin/cmdstan" if _WINDOWS else "bin/cmdstan")
+
+
+def _unfinished_mark() -> Path:
+    """A file that exists from the start of an install into our own prefix until its success."""
+    return _own_prefix().with_suffix(".unfinished")
 
 
 def _own_prefix() -> Path:
@@ -52,17 +85,26 @@ def _usable(path: Path) -> CmdStan | None:
     return CmdStan(path.resolve(), version) if version >= _OLDEST_VERSION else None
 
 
+def _source_trees() -> set[Path]:
+    return set(Path.home().glob(".cmdstan/cmdstan-*"))
+
+
+def _is_built(path: Path) -> bool:
+    return all(any(path.glob(made)) for source, made in _BUILT_FROM.items() if (path / source).exists())
+
+
 def _installed() -> CmdStan | None:
-    built = [path for path in Path.home().glob(".cmdstan/cmdstan-*") if any(path.glob("bin/stanc*"))]
-    newest_first = sorted(filter(None, map(_usable, built)), key=lambda found: found.version, reverse=True)
-    return next(
-        filter(None, [*newest_first, _usable(Path(sys.prefix) / _IN_CONDA), _usable(_own_prefix() / _IN_CONDA)]), None
-    )
+    built = filter(None, map(_usable, filter(_is_built, sorted(_source_trees()))))
+    newest_first = sorted(built, key=lambda found: found.version, reverse=True)
+    prefixes = [Path(sys.prefix)] if _unfinished_mark().exists() else [Path(sys.prefix), _own_prefix()]
+    from_conda = [_usable(prefix / _in_conda()) for prefix in prefixes]
+    return next(filter(None, [*newest_first, *from_conda]), None)
 
 
 def find_cmdstan() -> CmdStan | None:
     """The one that `$CMDSTAN` names if it is set; else in `~/.cmdstan`, this conda environment, or our own."""
-    return _usable(Path(os.environ["CMDSTAN"])) if os.environ.get("CMDSTAN") else _installed()
+    named = os.environ.get("CMDSTAN")
+    return _usable(Path(named)) if named and named not in _passed_over else _installed()
 
 
 def require_cmdstan(reason: str = "the model runs on Stan") -> CmdStan:
@@ -81,10 +123,22 @@ def install_cmdstan() -> Path:
 
     A CmdStan that is already there is kept. Otherwise conda-forge's, which brings its own compiler, is installed with
     micromamba, mamba or conda if one is on PATH. Failing that, cmdstanpy builds one, which needs make and a C++
-    compiler. This process's environment is set up so that cmdstanpy finds it too.
+    compiler. So that cmdstanpy finds it too, this process gains the environment variables that it lacks, and PATH
+    gains folders at its end. What you have set stays.
     """
-    found = find_cmdstan() or _installed() or _install()
-    os.environ.update(found.environment())
+    found = find_cmdstan()
+    if found is None:
+        found = _installed() or _install()
+        if named := os.environ.get("CMDSTAN"):
+            _passed_over.add(named)
+            print(f"CMDSTAN={named} holds no usable CmdStan, so this process uses {found.path}.", file=sys.stderr)
+    for name, value in found.environment().items():
+        current = os.environ.get(name, "")
+        if name == "PATH":
+            added = [folder for folder in value.split(os.pathsep) if folder not in current.split(os.pathsep)]
+            os.environ[name] = os.pathsep.join(filter(None, [current, *added]))
+        elif not current:
+            os.environ[name] = value
     return found.path
 
 
@@ -94,38 +148,53 @@ def _install() -> CmdStan:
     prefix = _own_prefix()
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(prefix.with_suffix(".lock")):
-        manager = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
-        failure = "" if _installed() else _install_with_conda(manager, prefix) if manager else _build_with_cmdstanpy()
-        found = _installed()
+        found = _installed()  # another process may have finished while this one waited
+        if found is None:
+            manager = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+            if manager:
+                _install_with_conda(manager, prefix)
+            else:
+                _build_with_cmdstanpy()
+            found = _installed()
     if found is None:
-        raise EngineError(f"CmdStan could not be installed. {failure}")
+        raise EngineError(f"CmdStan could not be installed: the installer left no version {_OLDEST_TEXT} or newer.")
     return found
 
 
-def _install_with_conda(manager: str, prefix: Path) -> str:
+def _install_with_conda(manager: str, prefix: Path) -> None:
     print(f"Installing CmdStan and a compiler from conda-forge into {prefix} ...", file=sys.stderr)
+    _unfinished_mark().touch()
     shutil.rmtree(prefix, ignore_errors=True)  # what an interrupted install left
     channel = ["--override-channels", "--channel", "conda-forge"]
     command = [manager, "create", "--yes", "--quiet", "--prefix", str(prefix), *channel, f"cmdstan>={_OLDEST_TEXT}"]
     result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if result.returncode:
         shutil.rmtree(prefix, ignore_errors=True)
-    for specs in prefix.glob("lib/gcc/*/*/specs") if " " in str(prefix) else ():  # conda writes the path unescaped
-        specs.write_bytes(specs.read_bytes().replace(bytes(prefix), bytes(prefix).replace(b" ", rb"\ ")))
-    return (
-        f"Check the network and free disk space. {Path(manager).name} said:\n{(result.stdout + result.stderr)[-2000:]}"
-    )
+        raise EngineError(
+            "CmdStan could not be installed. Check the network and free disk space. "
+            f"{Path(manager).name} said:\n{(result.stdout + result.stderr)[-2000:]}"
+        )
+    if " " in str(prefix):  # conda writes the path unescaped
+        for specs in prefix.glob("lib/gcc/*/*/specs"):
+            specs.write_bytes(specs.read_bytes().replace(bytes(prefix), bytes(prefix).replace(b" ", rb"\ ")))
+    _unfinished_mark().unlink()
 
 
-def _build_with_cmdstanpy() -> str:
+def _build_with_cmdstanpy() -> None:
     import cmdstanpy
 
     print("Downloading and building CmdStan, which takes several minutes ...", file=sys.stderr)
-    advice = (
-        "Building it needs the network, make and a C++ compiler; with micromamba on PATH, it needs only the network."
-    )
+    trees, environment, succeeded = _source_trees(), dict(os.environ), False
     try:
-        cmdstanpy.install_cmdstan(compiler=sys.platform == "win32", cores=os.cpu_count() or 1)
-    except (OSError, RuntimeError, ValueError) as error:
-        return f"{error}. {advice}"
-    return advice
+        succeeded = cmdstanpy.install_cmdstan(compiler=_WINDOWS, cores=os.cpu_count() or 1)  # it logs why it failed
+    finally:
+        for name in {"CMDSTAN", "PATH"} & set(environment):  # which it overwrites
+            os.environ[name] = environment[name]
+        if not succeeded:
+            for half_built in _source_trees() - trees:
+                shutil.rmtree(half_built, ignore_errors=True)
+    if not succeeded:
+        raise EngineError(
+            "CmdStan could not be installed. Building it needs the network, make and a C++ compiler; "
+            "with micromamba on PATH, it needs only the network."
+        )
