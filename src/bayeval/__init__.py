@@ -21,6 +21,10 @@ from bayeval.conjugate.summaries import (
     summarize_gamma_poisson,
     summarize_normal_normal,
 )
+from bayeval.effects.averages import avg_comparisons, avg_predictions, avg_slopes
+from bayeval.effects.explained_variance import bayes_R2, loo_predict, loo_R2
+from bayeval.effects.point_estimates import coef, fitted, predict, residuals, se, sigma
+from bayeval.effects.result import Effects
 from bayeval.engines.stan.toolchain import install_cmdstan
 from bayeval.evaluation.classifiers import naive_classification_summary, naive_classification_summary_cv
 from bayeval.evaluation.comparison import loo_compare
@@ -79,6 +83,7 @@ __all__ = [
     "BayevalError",
     "BayevalWarning",
     "CrossValidation",
+    "Effects",
     "EngineError",
     "ExternalModel",
     "Finding",
@@ -86,9 +91,14 @@ __all__ = [
     "LeastSquares",
     "Loo",
     "Report",
+    "avg_comparisons",
+    "avg_predictions",
+    "avg_slopes",
+    "bayes_R2",
     "cauchy",
     "classification_summary",
     "classification_summary_cv",
+    "coef",
     "cv_kfold",
     "cv_rolling",
     "datasets",
@@ -96,6 +106,7 @@ __all__ = [
     "evaluate",
     "exponential",
     "fit_weekday",
+    "fitted",
     "flat",
     "from_arviz",
     "from_cmdstanpy",
@@ -105,7 +116,9 @@ __all__ = [
     "load",
     "log_lik",
     "loo",
+    "loo_R2",
     "loo_compare",
+    "loo_predict",
     "mcmc_acf",
     "mcmc_areas",
     "mcmc_dens",
@@ -152,14 +165,18 @@ __all__ = [
     "ppc_rootogram",
     "ppc_stat",
     "ppc_violin",
+    "predict",
     "prediction_summary",
     "prediction_summary_cv",
     "prediction_table",
     "prior_summary",
+    "residuals",
     "rhat",
     "sample_mode",
     "save",
     "scores",
+    "se",
+    "sigma",
     "stan_glm",
     "stan_glmer",
     "student_t",

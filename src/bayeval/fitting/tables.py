@@ -1,4 +1,4 @@
-"""Tables of a fit's parameters, priors and diagnostics."""
+"""Tables of a fit's parameters and diagnostics."""
 
 from __future__ import annotations
 
@@ -7,16 +7,20 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from bayeval.data.columns import as_numbers
 from bayeval.fitting.fit import Fit, require_fit
 from bayeval.fitting.maximum_likelihood import ESTIMATE_COLUMNS, LeastSquares
+from bayeval.fitting.named_draws import Drawn, Names, draws_table, select_columns
+from bayeval.model.parameters import Parameters
 from bayeval.model.weekday_design import DAYS, WeekdayDesign
 from bayeval.support.arguments import flag, one_of, probability
-from bayeval.support.arrays import Floats
-from bayeval.support.errors import BayevalError, shown, suggestion
+from bayeval.support.arrays import Bools, Floats
+from bayeval.support.errors import BayevalError
 
 Estimated = Fit | LeastSquares
 
 _MAD_TO_SD = 1.482602218505602
+_LARGEST_EXPONENT = 700
 _EFFECTS = {
     "fixed": ("coefficients",),
     "aux": ("auxiliary",),
@@ -26,51 +30,101 @@ _EFFECTS = {
 
 
 def tidy(
-    fit: Estimated | Mapping[str, Estimated],
+    fit: Estimated | Drawn | Mapping[str, Estimated | Drawn],
     conf_level: float = 0.95,
     *,
     robust: bool = True,
     effects: str | Sequence[str] = ("fixed", "ran_pars"),
+    exponentiate: bool = False,
 ) -> pd.DataFrame:
     """A row a parameter: `estimate`, `std_error`, `conf_low` and `conf_high`.
 
     Args:
-        fit: A fit, its `least_squares` twin, or a dict of them, which are set side by side under their names.
+        fit: A fit, its `least_squares` twin, effects such as those of `avg_comparisons`, or any frame with a column
+            of draws for each quantity. Those in a dict are set side by side under their names.
         conf_level: The probability in the equal-tailed interval.
         robust: The median, and the MAD scaled to an sd; otherwise the mean and sd.
-        effects: Any of `"fixed"` (coefficients), `"aux"` (such as sigma), `"ran_pars"` (that, and the sds and
-            correlations of group terms) and `"ran_vals"` (each group's effects).
+        effects: For a fit, any of `"fixed"` (coefficients), `"aux"` (such as sigma), `"ran_pars"` (that, and the sds
+            and correlations of group terms) and `"ran_vals"` (each group's effects).
+        exponentiate: Gives coefficients and group effects as ratios: of odds under a logit link, of means under a
+            log link. A fit's other parameters stay as they are; in a frame, every column changes.
     """
     if isinstance(fit, Mapping):
-        tables = {name: tidy(model, conf_level, robust=robust, effects=effects) for name, model in fit.items()}
-        if not tables:
+        if not fit:
             raise BayevalError("tidy was given an empty dict. Give it one model or more.")
+        tables = {
+            name: tidy(model, conf_level, robust=robust, effects=effects, exponentiate=exponentiate)
+            for name, model in fit.items()
+        }
         joined = pd.concat(tables, axis=1, names=["model", None])
         return joined.loc[sorted(joined.index, key=lambda name: name == "sigma")]
     conf_level = probability("conf_level", conf_level)
-    model = _fit_of(fit).model
+    robust, exponentiate = flag("robust", robust), flag("exponentiate", exponentiate)
     kinds = [one_of("effects", kind, _EFFECTS) for kind in ([effects] if isinstance(effects, str) else effects)]
-    chosen = np.zeros(len(model.parameters.names), dtype=bool)
-    for place in (place for kind in kinds for place in _EFFECTS[kind]):
-        chosen[getattr(model.parameters, place)] = True
+    if isinstance(fit, Estimated):
+        return _parameter_table(fit, kinds, conf_level, robust, exponentiate)
+    table = draws_table(fit)
+    values = _values(table)
+    return summarise(_exp(values) if exponentiate else values, _row_labels(table), conf_level, robust=robust)
+
+
+def _parameter_table(
+    fit: Estimated, kinds: list[str], conf_level: float, robust: bool, exponentiate: bool
+) -> pd.DataFrame:
+    model = _fit_of(fit).model
+    chosen = _of_kinds(model.parameters, kinds)
+    as_ratios = _of_kinds(model.parameters, ["fixed", "ran_vals"] if exponentiate else [])[chosen]
     if isinstance(fit, LeastSquares):
-        table = fit.table(conf_level)[chosen]
+        table = fit.table(conf_level)[chosen].copy()
+        ends = ["estimate", "conf_low", "conf_high"]
+        table.loc[as_ratios, ends] = _exp(table.loc[as_ratios, ends].to_numpy())
+        table.loc[as_ratios, "std_error"] *= table.loc[as_ratios, "estimate"]  # the delta method
     else:
+        values = fit.posterior.values[chosen]
+        values[as_ratios] = _exp(values[as_ratios])
         names = pd.Index(model.parameters.names, name="parameter")[chosen]
-        table = summarise(fit.posterior.values[chosen], names, conf_level, robust=flag("robust", robust))
+        table = summarise(values, names, conf_level, robust=robust)
     if isinstance(model.design, WeekdayDesign) and model.design.is_identified and "fixed" in kinds:
-        names = table.index.insert(1, DAYS[model.design.first_day])
-        return table.reindex(names).mask(pd.Series(names == names[1], names), 0.0, axis=0)
+        baseline, no_change = DAYS[model.design.first_day], float(exponentiate)
+        table = table.reindex(table.index.insert(1, baseline))
+        table.loc[baseline] = [no_change, 0.0, no_change, no_change]
     return table
+
+
+def _of_kinds(parameters: Parameters, kinds: list[str]) -> Bools:
+    chosen = np.zeros(len(parameters.names), dtype=bool)
+    for kind in kinds:
+        for place in _EFFECTS[kind]:
+            chosen[getattr(parameters, place)] = True
+    return chosen
+
+
+def _exp(values: Floats) -> Floats:
+    if (values > _LARGEST_EXPONENT).any():
+        raise BayevalError(
+            f"exponentiate=True overflows, since the values reach {np.nanmax(values):.4g}. It suits coefficients on "
+            "a log or logit scale: leave it out, or centre the predictors if the Intercept is so large."
+        )
+    return np.exp(values)
+
+
+def _values(table: pd.DataFrame) -> Floats:
+    """(quantities, draws)."""
+    return np.array([as_numbers(column) for _, column in table.items()])
+
+
+def _row_labels(table: pd.DataFrame) -> pd.Index:
+    return table.columns.rename("parameter") if table.columns.names == [None] else table.columns
 
 
 def summarise(values: Floats, index: pd.Index, conf_level: float, *, robust: bool = True) -> pd.DataFrame:
     """The `tidy` columns for each row of (quantities, draws) `values`."""
-    low, median, high = np.quantile(np.sort(values), [(1 - conf_level) / 2, 0.5, (1 + conf_level) / 2], axis=1)
-    if robust:
-        estimate, error = median, _MAD_TO_SD * np.median(np.abs(values - median[:, None]), axis=1)
-    else:
-        estimate, error = values.mean(axis=1), values.std(axis=1, ddof=1)
+    with np.errstate(invalid="ignore"):  # a mean that does not exist is infinite, and its summaries are NaN
+        low, median, high = np.quantile(np.sort(values), [(1 - conf_level) / 2, 0.5, (1 + conf_level) / 2], axis=1)
+        if robust:
+            estimate, error = median, _MAD_TO_SD * np.median(np.abs(values - median[:, None]), axis=1)
+        else:
+            estimate, error = values.mean(axis=1), values.std(axis=1, ddof=1)
     return pd.DataFrame(np.column_stack([estimate, error, low, high]), index, ESTIMATE_COLUMNS)
 
 
@@ -89,30 +143,15 @@ def _fit_of(model: Estimated) -> Fit:
     return model.fit if isinstance(model, LeastSquares) else require_fit(model)
 
 
-def select_parameters(names: Sequence[str], pars: str | Sequence[str]) -> list[str]:
-    """The names that `pars` asks for. `"b"`, `"sd"` or a term such as `"season"` takes all that start so."""
-    chosen = []
-    for wanted in [pars] if isinstance(pars, str) else pars:
-        wanted = "Intercept" if wanted == "(Intercept)" else wanted
-        found = (
-            [wanted] if wanted in names else [name for name in names if name.startswith((f"{wanted}[", f"{wanted}("))]
-        )
-        if not found:
-            raise BayevalError(f"pars names {shown(wanted)}, which is no parameter. {suggestion(wanted, names)}")
-        chosen += found
-    if not chosen:
-        raise BayevalError("pars is empty. Name a parameter, or leave pars out.")
-    return list(dict.fromkeys(chosen))
+def posterior_interval(fit: Drawn, prob: float = 0.9, *, pars: Names = None) -> pd.DataFrame:
+    """Equal-tailed intervals, in two columns named as rstanarm names them: `5%` and `95%` by default.
 
-
-def posterior_interval(fit: Fit, prob: float = 0.9, *, pars: str | Sequence[str] | None = None) -> pd.DataFrame:
-    """Equal-tailed intervals, in two columns named as rstanarm names them: `5%` and `95%` by default."""
+    It takes a fit, effects such as those of `avg_comparisons`, or any frame or `(draws, quantities)` array of draws.
+    """
     tail = (1 - probability("prob", prob)) / 2
-    draws = require_fit(fit).draws
-    ends = draws[draws.columns if pars is None else select_parameters(list(draws.columns), pars)].quantile(
-        [tail, 1 - tail]
-    )
-    return ends.rename(index=lambda share: f"{100 * share:g}%").T.rename_axis("parameter")
+    table = select_columns(draws_table(fit), pars)
+    ends = summarise(_values(table), _row_labels(table), prob)[["conf_low", "conf_high"]]
+    return ends.set_axis([f"{100 * share:g}%" for share in (tail, 1 - tail)], axis=1)
 
 
 def rhat(fit: Fit) -> pd.Series:

@@ -13,6 +13,7 @@ from bayeval.data import columns
 from bayeval.data.dates import read_dates
 from bayeval.data.row_values import UsedRows
 from bayeval.evaluation.scored import group_positions
+from bayeval.fitting.named_draws import label_text
 from bayeval.support import limits
 from bayeval.support.arrays import Ints
 from bayeval.support.errors import BayevalError
@@ -27,10 +28,6 @@ Panels = Any  # an Axes, or an array of them where there are several
 DARK, MID, LIGHT, ACCENT, GREY = "#12304f", "#3b7dbb", "#a9cbe8", "#d1541d", "#777777"
 # Okabe and Ito's colours, which stay distinct for colour-blind readers.
 SERIES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#000000", "#999999")
-
-
-def label_text(label: object) -> str:
-    return ", ".join(map(columns.level_text, label)) if isinstance(label, tuple) else columns.level_text(label)
 
 
 def plain(text: object) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,7 +13,7 @@ from bayeval.evaluation.row_statistics import Intervals
 from bayeval.evaluation.smoothing import density_curve
 from bayeval.fitting.fit import Fit
 from bayeval.fitting.maximum_likelihood import LeastSquares
-from bayeval.fitting.tables import select_parameters
+from bayeval.fitting.named_draws import Drawn, Names, draws_table, label_text, select_columns
 from bayeval.plots.canvas import (
     ACCENT,
     DARK,
@@ -31,13 +31,10 @@ from bayeval.plots.canvas import (
     returned,
 )
 from bayeval.plots.shapes import bin_edges, draw_histogram, draw_violin
-from bayeval.prediction.external import ExternalModel
 from bayeval.support.arguments import probability, whole_number
 from bayeval.support.arrays import Floats
 from bayeval.support.errors import BayevalError, listing, suggestion
 
-Drawn: TypeAlias = Fit | ExternalModel | pd.DataFrame
-Names = str | Sequence[str] | None
 Reference: TypeAlias = LeastSquares | Mapping[str, float] | pd.Series | None
 
 _MOST_LABELLED_ROWS = 80
@@ -173,20 +170,14 @@ def mcmc_areas(
 
 def _chosen(fit: Drawn, pars: Names, reference: Reference) -> tuple[dict[str, Floats], dict[str, float]]:
     """Each parameter's (chains, draws), and the reference values."""
-    table = fit if isinstance(fit, pd.DataFrame) else fit.draws if isinstance(fit, Fit | ExternalModel) else None
-    if table is None:
-        raise TypeError(
-            f"This plot needs parameter draws: a Fit, or a table like fit.draws, not {type(fit).__name__} without any."
-        )
-    table = table.rename(columns=str)
-    names = list(table.columns)
-    usual = names[: fit.model.parameters.effects.start] if isinstance(fit, Fit) else names
+    table = draws_table(fit)
+    names = [label_text(label) for label in table.columns]
+    if pars is None and isinstance(fit, Fit):
+        table = table.iloc[:, : fit.model.parameters.effects.start]
     chain = table.index.get_level_values("chain") if "chain" in table.index.names else np.zeros(len(table))
     sizes = np.unique(chain, return_counts=True)[1]
     order = np.argsort(chain, kind="stable").reshape(len(sizes) if len(set(sizes)) == 1 else 1, -1)
-    chosen = {
-        name: as_numbers(table[name])[order] for name in (usual if pars is None else select_parameters(names, pars))
-    }
+    chosen = {label_text(label): as_numbers(column)[order] for label, column in select_columns(table, pars).items()}
     if not isinstance(reference, LeastSquares | Mapping | pd.Series | pd.DataFrame | None):
         raise TypeError(
             f"reference must be be.least_squares(fit) or a dict by parameter, not {type(reference).__name__}."

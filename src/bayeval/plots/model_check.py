@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeval.fitting.named_draws import label_text
 from bayeval.plots import replicates
 from bayeval.plots.calibration import ppc_pit_ecdf
-from bayeval.plots.canvas import Panels, label_text
+from bayeval.plots.canvas import Panels
 from bayeval.plots.predictive import ppc_intervals
 from bayeval.prediction.blocks import Observed
 from bayeval.prediction.resolve import AnyModel, resolve

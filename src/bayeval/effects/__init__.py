@@ -1,0 +1,1 @@
+"""What a fit says about the outcome: average predictions, comparisons and slopes, and R's point summaries."""

@@ -1,0 +1,102 @@
+"""The share of variance that a model explains (Gelman, Goodrich, Gabry and Vehtari, 2019), in and out of sample."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from bayeval.data.frames import describe_rows
+from bayeval.evaluation.leave_one_out import FEWEST_DRAWS
+from bayeval.fitting.fit import Fit, require_fit
+from bayeval.fitting.named_draws import draws_index
+from bayeval.prediction.from_fit import FitBlock
+from bayeval.prediction.matrices import GroupChoice, fit_predictions
+from bayeval.support.arrays import Floats
+from bayeval.support.errors import BayevalError, warn
+from bayeval.support.importance import smooth_weights
+from bayeval.support.randomness import BOOTSTRAP, random_stream
+
+_BOOTSTRAP_CELLS = 2**18
+
+
+def bayes_R2(fit: Fit, *, re_form: GroupChoice = None, scale: str = "model") -> pd.Series:
+    """For each draw, the variance of the rows' expected outcomes over that plus their mean residual variance.
+
+    The residual variance is the family's own, such as sigma² or p (1 - p). `re_form=False` leaves group effects out,
+    and `scale="original"` takes a transformed outcome in the data's units.
+    """
+    source = fit_predictions(fit, re_form=re_form, scale=scale)
+    n_rows = _at_least_two_rows(fit)
+    centre = source.block(slice(0, 1)).means()  # sums of squares about 0 would lose a large outcome's digits
+
+    def sums(block: FitBlock) -> Floats:
+        deviations = block.means() - centre
+        return np.array([deviations.sum(axis=0), np.vecdot(deviations.T, deviations.T), block.variances().sum(axis=0)])
+
+    with np.errstate(invalid="ignore"):
+        total, squares, residual = np.asarray(sum(source.map_blocks(sums)))
+        explained = (squares - total**2 / n_rows) / (n_rows - 1)
+        return _by_draw(fit, explained / (explained + residual / n_rows), "bayes_R2")
+
+
+def loo_R2(fit: Fit, *, scale: str = "model") -> pd.Series:
+    """One minus the variance of the errors of `loo_predict` over that of the outcome, within -1 and 1.
+
+    There is a value a draw, from the Bayesian bootstrap over rows. Unlike `bayes_R2` it falls when a model overfits.
+    """
+    predicted = loo_predict(fit, scale=scale).to_numpy()
+    n_rows, n_draws = _at_least_two_rows(fit), len(fit.posterior)
+    y = fit_predictions(fit, scale=scale).observed.y
+    if not np.ptp(y):
+        raise BayevalError(f"The outcome is {y[0]:g} in every row, so there is no variance to explain. Use be.scores.")
+    centred = np.array([values - values.mean() for values in (y - predicted, y)])
+    powers = np.vstack([np.ones(n_rows), centred, centred**2])
+    rng, step = random_stream(fit.resolved_seed, BOOTSTRAP), max(_BOOTSTRAP_CELLS // n_draws, 1)
+    sums = np.zeros((len(powers), n_draws))
+    for start in range(0, n_rows, step):
+        part = powers[:, start : start + step]
+        sums += part @ rng.standard_exponential((part.shape[1], n_draws))
+    means, mean_squares = sums[1:3] / sums[0], sums[3:] / sums[0]
+    of_errors, of_outcome = mean_squares - means**2
+    return _by_draw(fit, np.clip(1 - of_errors / of_outcome, -1, 1), "loo_R2")
+
+
+def loo_predict(fit: Fit, *, scale: str = "model") -> pd.Series:
+    """Each row's predictive mean had the model not seen that row, by Pareto-smoothed importance sampling.
+
+    It warns of rows for which that cannot be trusted. `scale="original"` gives a transformed outcome in the data's
+    units.
+    """
+    if require_fit(fit).model.prior_only:
+        raise BayevalError("Leaving a row out needs a posterior. Refit with be.update(fit, prior_PD=False).")
+    if len(fit.posterior) < FEWEST_DRAWS:
+        raise BayevalError(f"Leaving a row out needs at least {FEWEST_DRAWS} draws. Refit with a higher iter.")
+    modelled = fit_predictions(fit)
+    rescaled = fit_predictions(fit, scale=scale)
+
+    def leave_out(block: FitBlock) -> Floats:
+        log_weights, pareto_k = smooth_weights(-block.log_lik())
+        weights = np.exp(log_weights)
+        return np.array([np.vecdot(weights, rescaled.block(block.rows).means()) / weights.sum(axis=1), pareto_k])
+
+    means, pareto_k = np.hstack(list(modelled.map_blocks(leave_out)))
+    threshold = min(1 - 1 / math.log10(len(fit.posterior)), 0.7)
+    if (pareto_k > threshold).any():
+        warn(
+            f"Pareto k exceeds {threshold:.2g} in {describe_rows(fit.used.index, pareto_k > threshold)} (worst "
+            f"{pareto_k.max():.2f}), whose leave-one-out predictions may be too close to their outcomes. "
+            "cv_kfold refits the model, and its .pointwise has each row's held-out mean."
+        )
+    return pd.Series(means, fit.used.index, name="loo_predict")
+
+
+def _at_least_two_rows(fit: Fit) -> int:
+    if fit.nobs < 2:
+        raise BayevalError("R2 compares variances over rows, and the fit has one row. Fit it to more.")
+    return fit.nobs
+
+
+def _by_draw(fit: Fit, values: Floats, name: str) -> pd.Series:
+    return pd.Series(values, draws_index(fit.posterior.chains, len(values)), name=name)
