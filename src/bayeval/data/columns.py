@@ -162,7 +162,8 @@ def factorize(column: pd.Series) -> tuple[Ints, Any]:
     """`pandas.factorize`, which by itself compares Python strings only up to their first NUL."""
     if column.dtype != object and getattr(column.dtype, "storage", None) != "python":
         return pd.factorize(column)  # type: ignore[no-any-return]
-    codes, values = pd.factorize(np.append(column.to_numpy(dtype=object), None))  # None makes it compare objects
+    padded = np.concatenate([column.to_numpy(dtype=object), np.array([None])])  # None makes it compare objects
+    codes, values = pd.factorize(padded)
     return codes[:-1], values
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 import os
 import secrets
@@ -10,7 +11,7 @@ import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from bayeval.data.row_values import UsedRows
 from bayeval.engines.draws import Draws
 from bayeval.engines.health import Health
 from bayeval.engines.settings import Sampling
+from bayeval.fitting import format_1
 from bayeval.fitting.fit import Fit, require_fit
 from bayeval.fitting.recipes import Recipe, Regression, Weekday
 from bayeval.fitting.stored_frame import Arrays, restore_frame, store_frame
@@ -28,12 +30,14 @@ from bayeval.model.formula_design import FormulaDesign
 from bayeval.model.priors import DEFAULT, CovariancePrior, Prior
 from bayeval.model.weekday_design import WeekdayDesign
 from bayeval.support import limits
-from bayeval.support.errors import BayevalError
+from bayeval.support.errors import BayevalError, listing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _FORMAT_NAME = "bayeval fit"
 _MANIFEST = "fit.json"
 _TOO_LARGE = "Bytes in the file's contents", "Fit with a lower iter, or keep fewer columns."
+
+Record = TypeVar("Record")
 
 
 def save(fit: Fit, path: str | os.PathLike[str], keep: str | Sequence[str] = ()) -> None:
@@ -45,6 +49,8 @@ def save(fit: Fit, path: str | os.PathLike[str], keep: str | Sequence[str] = ())
     wanted = [*design.columns, *([keep] if isinstance(keep, str) else keep)]
     require_columns(frame, wanted, "The fit's data")
     arrays: Arrays = {"draws": fit.posterior.values, "used_rows": fit.used.kept}
+    if fit.posterior.divergent is not None:
+        arrays["divergent"] = fit.posterior.divergent
     manifest = {
         "format": _FORMAT_NAME,
         "version": FORMAT_VERSION,
@@ -55,10 +61,8 @@ def save(fit: Fit, path: str | os.PathLike[str], keep: str | Sequence[str] = ())
         "data": store_frame(frame[[name for name in frame.columns if name in wanted]], arrays),
         "parameters": fit.model.parameters.names,
         "engine": fit.engine,
-        "health": {
-            key.replace("treedepth_hits", "deepest"): value for key, value in asdict(fit.posterior.health).items()
-        },
-        "entropy": fit.resolved_seed,
+        "health": asdict(fit.posterior.health),
+        "resolved_seed": fit.resolved_seed,
     }
     text = json.dumps(manifest)
     limits.enforce(len(text), limits.FILE_DESCRIPTION_BYTES, *_TOO_LARGE)
@@ -110,9 +114,9 @@ def _read(archive: zipfile.ZipFile) -> tuple[dict[str, Any], Arrays]:
     manifest = json.loads(archive.read(_MANIFEST))
     if manifest["format"] != _FORMAT_NAME:
         raise ValueError(f"its format is {manifest['format']!r}")
-    if manifest["version"] != FORMAT_VERSION:
+    if manifest["version"] not in (1, FORMAT_VERSION):
         raise BayevalError(
-            f"It has format version {manifest['version']}, from a newer bayeval; this one reads version "
+            f"It has format version {manifest['version']}, from a newer bayeval; this one reads up to "
             f"{FORMAT_VERSION}. Upgrade bayeval."
         )
     arrays = {}
@@ -120,6 +124,8 @@ def _read(archive: zipfile.ZipFile) -> tuple[dict[str, Any], Arrays]:
         if name.endswith(".npy"):
             with archive.open(name) as member:
                 arrays[name.removesuffix(".npy")] = np.lib.format.read_array(member, allow_pickle=False)
+    if manifest["version"] == 1:
+        format_1.upgrade(manifest, arrays)
     return manifest, arrays
 
 
@@ -128,19 +134,27 @@ def _restore(manifest: dict[str, Any], arrays: Arrays) -> Fit:
     recipe: Recipe
     design: Design
     if manifest["kind"] == "weekday":
-        recipe, design = Weekday(**arguments), WeekdayDesign.restore(manifest["design"])
+        recipe, design = _record(Weekday, arguments), WeekdayDesign.restore(manifest["design"])
     else:
-        recipe = Regression(**arguments)
+        recipe = _record(Regression, arguments)
         design = FormulaDesign.restore(manifest["design"], family_named(recipe.family))
     used = UsedRows(restore_frame(manifest["data"], arrays), arrays["used_rows"].astype(bool), is_partial=True)
     model = recipe.model_of(design, design.encode(used.selected, "data", outcome=True))
-    sampling, values = Sampling.checked(**manifest["sampling"]), np.asarray(arrays["draws"], dtype=float)
-    names = model.parameters.names
+    sampling = Sampling.checked(**vars(_record(Sampling, manifest["sampling"])))
+    names, values = model.parameters.names, np.asarray(arrays["draws"], dtype=float)
     if names != tuple(manifest["parameters"]) or values.shape != (len(names), sampling.n_draws):
         raise ValueError("its draws do not match its model")
-    health = {key.replace("deepest", "treedepth_hits"): value for key, value in manifest["health"].items()}
-    posterior = Draws(model.parameters, values, manifest["engine"], Health(**health))
-    return Fit(recipe, sampling, model, used, posterior, int(manifest["entropy"]))
+    health = _record(Health, {name: _restore_argument(value) for name, value in manifest["health"].items()})
+    posterior = Draws(model.parameters, values, manifest["engine"], health, divergent=arrays.get("divergent"))
+    return Fit(recipe, sampling, model, used, posterior, int(manifest["resolved_seed"]))
+
+
+def _record(kind: type[Record], fields: dict[str, Any]) -> Record:
+    """A field that the file lacks takes its default. One that this release lacks is never passed over."""
+    unknown = [name for name in fields if name not in inspect.signature(kind).parameters]
+    if unknown:
+        raise BayevalError(f"It uses {listing(unknown)}, from a newer bayeval. Upgrade bayeval.")
+    return kind(**fields)
 
 
 def _store_argument(value: Any) -> Any:
@@ -158,9 +172,9 @@ def _restore_argument(value: Any) -> Any:
         case {"default": _}:
             return DEFAULT
         case {"prior": fields}:
-            return Prior(**{name: _restore_argument(field) for name, field in fields.items()})
+            return _record(Prior, {name: _restore_argument(field) for name, field in fields.items()})
         case {"decov": fields}:
-            return CovariancePrior(**fields)
+            return _record(CovariancePrior, fields)
         case {"by_name": priors}:
             return {name: _restore_argument(prior) for name, prior in priors.items()}
     return tuple(value) if isinstance(value, list) else value

@@ -18,7 +18,7 @@ from bayeval.model.group_levels import check_groupings, learn_groups, match_grou
 from bayeval.model.outcome import Outcome
 from bayeval.model.term_columns import term_matrix
 from bayeval.support.arrays import Floats
-from bayeval.support.errors import BayevalError, listing
+from bayeval.support.errors import BayevalError, listing, shown
 
 
 def read_formula(text: str, frame: pd.DataFrame) -> tuple[Formula, list[str]]:
@@ -87,11 +87,10 @@ class FormulaDesign(Design):
     def stored(self) -> dict[str, Any]:
         return {
             "formula": self.formula.source,
-            "labels": self.outcome.labels,
-            "constants": self.outcome.constants,
+            "outcome": self.outcome.stored(),
             "names": self.names,
             "terms": self.terms,
-            "groupings": [asdict(grouping) for grouping in self.groupings],
+            "latent": [{"kind": "groups"} | asdict(grouping) for grouping in self.groupings],
             "variables": self.variables,
             "learnt": asdict(self.learnt),
         }
@@ -99,11 +98,8 @@ class FormulaDesign(Design):
     @classmethod
     def restore(cls, stored: dict[str, Any], family: Family) -> FormulaDesign:
         formula = expand_formula(*syntax.parse_sides(stored["formula"]), [])
-        groupings = tuple(
-            Grouping(tuple(item["columns"]), tuple(item["effects"]), tuple(map(tuple, item["levels"])))
-            for item in stored["groupings"]
-        )
-        outcome = Outcome(formula.outcome, family, tuple(stored["labels"]), tuple(stored.get("constants", ())))
+        groupings = tuple(map(_restore_latent_term, stored["latent"]))
+        outcome = Outcome.restore(stored["outcome"], formula.outcome, family)
         names, terms, variables = (tuple(stored[key]) for key in ("names", "terms", "variables"))
         return cls(outcome, names, terms, groupings, formula, variables, Learnt(**stored["learnt"]))
 
@@ -111,6 +107,12 @@ class FormulaDesign(Design):
     def baseline_formula(self) -> str:
         """The same outcome and offsets with an intercept alone."""
         return replace(self.formula, terms=((),), groups=()).source
+
+
+def _restore_latent_term(stored: dict[str, Any]) -> Grouping:
+    if stored["kind"] != "groups":
+        raise BayevalError(f"It has a term of the kind {shown(stored['kind'])}, from a newer bayeval. Upgrade bayeval.")
+    return Grouping(tuple(stored["columns"]), tuple(stored["effects"]), tuple(map(tuple, stored["levels"])))
 
 
 def _reserved_names(family: Family) -> list[str]:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayeval.data import columns
+from bayeval.data.columns import Labels
 from bayeval.data.frames import describe_rows
 from bayeval.model import syntax
 from bayeval.model.expressions import STATEFUL, Evaluator, Learnt
@@ -61,6 +63,7 @@ class Outcome:
     family: Family
     labels: tuple[str, ...] = ()  # failure, then success, where a binary outcome is not 0/1
     constants: tuple[str, ...] = ()  # the names in `node` that are no columns: pi
+    learnt: Learnt = field(default_factory=Learnt, compare=False)
 
     @classmethod
     def learn(cls, node: Node, family: Family, frame: pd.DataFrame) -> Outcome:
@@ -75,12 +78,12 @@ class Outcome:
             raise BayevalError(f"cbind(successes, failures) needs family='binomial', not {shown(family.name)}.")
         if not outcome.is_binary:
             return outcome
-        evaluator = Evaluator(frame, Learnt(), learning=True)
+        evaluator = Evaluator(frame, outcome.learnt, learning=True)
         column = evaluator.series(node)
         if not is_declared(node):
             return replace(outcome, labels=_binary_labels(column))
         declared = evaluator.factor(node)
-        assert isinstance(declared, columns.Labels)
+        assert isinstance(declared, Labels)
         column = pd.Series(pd.Categorical.from_codes(declared.codes, declared.levels), name=column.name)
         labels = _binary_labels(column)
         return replace(outcome, labels=declared.levels if states_baseline(node) else labels)
@@ -88,10 +91,18 @@ class Outcome:
     def relearn(self, frame: pd.DataFrame) -> Outcome:
         """For other data, which keeps this meaning of success if it has no other labels."""
         if self.labels:
-            labels = columns.as_labels(Evaluator(frame, Learnt()).series(self.node))
+            labels = columns.as_labels(Evaluator(frame, self.learnt).series(self.node))
             if (self._classes(labels) >= 0).all():
                 return self
         return Outcome.learn(self.node, self.family, frame)
+
+    def stored(self) -> dict[str, Any]:
+        return {"labels": self.labels, "constants": self.constants, "transforms": self.learnt.transforms}
+
+    @classmethod
+    def restore(cls, stored: dict[str, Any], node: Node, family: Family) -> Outcome:
+        learnt = Learnt(transforms=stored["transforms"])
+        return cls(node, family, tuple(stored["labels"]), tuple(stored["constants"]), learnt)
 
     @property
     def label(self) -> str:
@@ -148,7 +159,7 @@ class Outcome:
 
     def read(self, frame: pd.DataFrame, argument: str = "data") -> tuple[Floats, Floats]:
         """The modelled outcome and the number of trials of each row."""
-        evaluator = Evaluator(frame[self.columns], Learnt(), argument=argument)
+        evaluator = Evaluator(frame[self.columns], self.learnt, argument=argument)
         if self.is_paired:
             successes, failures = (self._counts(evaluator, part) for part in self._pair)
             return successes, successes + failures
@@ -162,7 +173,7 @@ class Outcome:
 
     def read_trials(self, frame: pd.DataFrame, argument: str = "data") -> Floats:
         """The number of trials of each row of a cbind outcome, from the `trial_columns` alone."""
-        return self._counts(Evaluator(frame[self.trial_columns], Learnt(), argument=argument), self._trials)
+        return self._counts(Evaluator(frame[self.trial_columns], self.learnt, argument=argument), self._trials)
 
     def observed_rows(self, frame: pd.DataFrame) -> Bools:
         """Which complete rows are observations. One with no trials is not."""
@@ -196,7 +207,7 @@ class Outcome:
             )
         return codes.astype(float)
 
-    def _classes(self, labels: columns.Labels) -> Ints:
+    def _classes(self, labels: Labels) -> Ints:
         """0 for a failure, 1 for a success and -1 for neither. 1 and True mean the same, whichever was fitted."""
         known = self.labels or ("0", "1")
         if not set(known) <= {"0", "1", "False", "True"}:
