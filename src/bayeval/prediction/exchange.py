@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,9 +11,12 @@ import pandas as pd
 
 from bayeval.fitting.fit import Fit, require_fit
 from bayeval.prediction.external import ExternalModel
-from bayeval.prediction.matrices import log_lik, posterior_predict
+from bayeval.prediction.resolve import resolve
 from bayeval.support.arrays import Floats
 from bayeval.support.errors import BayevalError, listing, shown, suggestion
+
+_NAME_OF_SIMULATIONS = re.compile(r"(^|[_.y])(rep|sim|tilde|ppc)", re.IGNORECASE)  # y_hat and y_pred are often means
+_DIVERGENCES = "divergences"  # an attribute of the posterior, for those that no draw is marked with
 
 
 def from_arviz(idata: Any, var_name: str | None = None, *, data: Any = None) -> ExternalModel:
@@ -44,29 +48,51 @@ def from_arviz(idata: Any, var_name: str | None = None, *, data: Any = None) -> 
         raise BayevalError(f"observed_data has no variable {shown(name)}. {suggestion(name, observed)}")
     y = observed[name]
 
-    def matrix(group: dict[str, Any]) -> Floats | None:
-        only = next(iter(group.values())) if len(group) == len(observed) == 1 else None  # as y_rep beside y
-        variable = group.get(name, only)
-        if variable is None:
-            return None
-        variable = variable.transpose("chain", "draw", *(y.dims if set(y.dims) <= set(variable.dims) else [...]))
-        return np.array(variable).reshape(variable.shape[0] * variable.shape[1], -1)
+    outcome = pd.Series(np.array(y).ravel(), name=name)
+    parameters = {
+        key: np.asarray(variable.transpose("chain", "draw", ...))
+        for key, variable in _group(idata, "posterior").items()
+    }
 
-    yrep, log_density = matrix(predictive), matrix(density)
+    def find(group: dict[str, Any]) -> tuple[str, Floats | None]:
+        key = next(iter(group)) if len(group) == len(observed) == 1 else name  # as y_rep beside y
+        if key not in group:
+            return key, None
+        variable = group[key]
+        variable = variable.transpose("chain", "draw", *(y.dims if set(y.dims) <= set(variable.dims) else [...]))
+        return key, np.array(variable).reshape(variable.shape[0] * variable.shape[1], -1)
+
+    (key, yrep), log_density = find(predictive), find(density)[1]
+    if yrep is not None and _holds_means(key, yrep, outcome, parameters):
+        if log_density is None:
+            raise BayevalError(
+                f"{shown(key)} in posterior_predictive looks like the model's means, which lack the outcome's noise. "
+                f"Simulate {shown(name)} itself; if these are such simulations, rename them {shown(f'{name}_rep')}."
+            )
+        yrep = None
     if yrep is None and log_density is None:
         raise BayevalError(
             f"Neither posterior_predictive nor log_likelihood has {shown(name)}. "
             "Rename the variable that holds its draws."
         )
-    parameters = {
-        key: np.asarray(variable.transpose("chain", "draw", ...))
-        for key, variable in _group(idata, "posterior").items()
-    }
-    diverging = int(np.sum(np.asarray(_group(idata, "sample_stats").get("diverging", 0))))
-    outcome = pd.Series(np.array(y).ravel(), name=name)
-    return ExternalModel.of(
-        outcome, yrep, log_density, data, draws=_draws_table(parameters, y.size), divergences=diverging
-    )
+    marked = int(np.sum(np.asarray(_group(idata, "sample_stats").get("diverging", 0))))
+    counted = int(idata["posterior"].attrs.get(_DIVERGENCES, 0)) if parameters else 0
+    return ExternalModel.of(outcome, yrep, log_density, data, variables=parameters, divergences=max(marked, counted))
+
+
+def _holds_means(name: str, draws: Floats, outcome: pd.Series, parameters: dict[str, Floats]) -> bool:
+    """Whether (draws, rows) values are expectations and not simulated outcomes."""
+    if _NAME_OF_SIMULATIONS.search(name) or draws.shape[1] != len(outcome) or (draws[:20] % 1 == 0).all():
+        return False
+    for key, values in parameters.items():
+        is_copy = values.size == draws.size and np.array_equal(values[0, 0].ravel(), draws[0])
+        if is_copy and not _NAME_OF_SIMULATIONS.search(key):
+            return True
+    if name == outcome.name:
+        return False
+    # Simulations spread about as widely as the errors, and means only by the uncertainty of the parameters.
+    squared_errors = (outcome - draws.mean(axis=0)) ** 2
+    return bool(np.median(draws.var(axis=0)) < squared_errors.median())
 
 
 def _group(idata: Any, name: str) -> dict[str, Any]:
@@ -79,17 +105,20 @@ def from_cmdstanpy(
     """Take the draws of your own Stan program.
 
     Args:
-        fit: What `CmdStanModel.sample` returned.
+        fit: What `CmdStanModel.sample` returned, or `generate_quantities` on that.
         y: The observed outcome: its values, or its column in `data`.
         yrep: The variable with simulated outcomes; `y_rep` or `yrep` is found by itself.
         log_lik: The variable with the pointwise log-likelihood; `log_lik` is found by itself.
         data: The fitted rows, in order, for `by=` and `order=`.
     """
-    if not hasattr(fit, "stan_variables") or not hasattr(fit, "chains"):
-        raise TypeError(f"from_cmdstanpy takes the result of CmdStanModel.sample, not {type(fit).__name__}.")
-    variables = {
-        name: fit.stan_variable(name) for name, var in fit.metadata.stan_vars.items() if var.end_idx > var.start_idx
-    }
+    sampled = getattr(fit, "previous_fit", fit)
+    if not hasattr(sampled, "stan_variables") or not hasattr(sampled, "divergences"):
+        raise TypeError(
+            "from_cmdstanpy takes the result of CmdStanModel.sample, or of generate_quantities on that, "
+            f"not {type(sampled).__name__}."
+        )
+    declared = sampled.metadata.stan_vars | fit.metadata.stan_vars
+    variables = {name: fit.stan_variable(name) for name, var in declared.items() if var.end_idx > var.start_idx}
 
     def take(argument: str, given: str | None, usual: Sequence[str]) -> Floats | None:
         if given is not None and given not in variables:
@@ -100,33 +129,26 @@ def from_cmdstanpy(
         return None if name is None else variables[name].reshape(len(variables.pop(name)), -1)
 
     simulated, density = take("yrep", yrep, ("y_rep", "yrep")), take("log_lik", log_lik, ("log_lik",))
-    either = density if simulated is None else simulated
-    if either is None:
+    if simulated is None and density is None:
         raise BayevalError(
             f"Name the generated quantities with yrep= or log_lik=. The program has {listing(variables, 12)}."
         )
     by_chain = {name: values.reshape(fit.chains, -1, *values.shape[1:]) for name, values in variables.items()}
-    divergences = 0 if fit.divergences is None else int(np.sum(fit.divergences))
-    return ExternalModel.of(
-        y, simulated, density, data, draws=_draws_table(by_chain, either.shape[1]), divergences=divergences
-    )
-
-
-def _draws_table(variables: dict[str, Floats], n_rows: int) -> pd.DataFrame | None:
-    """One column for each scalar of the (chain, draw, ...) `variables`, but not those with a value for every row."""
-    columns = {}
-    for name, values in variables.items():
-        if values.dtype.kind in "biuf" and values[0, 0].size != n_rows:
-            index = pd.MultiIndex.from_product(map(range, values.shape[:2]), names=["chain", "draw"])
-            for place in np.ndindex(values.shape[2:]):
-                columns[f"{name}[{','.join(map(str, place))}]" if place else name] = values[:, :, *place].ravel()
-    return pd.DataFrame(columns, index, dtype=float) if columns else None
+    divergences = 0 if sampled.divergences is None else int(np.sum(sampled.divergences))
+    model = ExternalModel.of(y, simulated, density, data, variables=by_chain, divergences=divergences)
+    if simulated is not None and _holds_means(yrep or "y_rep", simulated, model.y, by_chain):
+        raise BayevalError(
+            f"yrep={shown(yrep)} looks like the model's means, which lack the outcome's noise. Name a generated "
+            "quantity that an _rng function makes; if this is one, call it y_rep."
+        )
+    return model
 
 
 def to_arviz(fit: Fit, *, predictions: bool = True) -> Any:
     """The fit as ArviZ data: an InferenceData with ArviZ 0.23, a DataTree with 1.x.
 
-    It has `posterior` and `observed_data`; with `predictions`, also `posterior_predictive` and `log_likelihood`.
+    It has `posterior`, `observed_data` and Stan's divergences in `sample_stats`;
+    with `predictions`, also `posterior_predictive` and `log_likelihood`.
     """
     try:
         import arviz
@@ -140,15 +162,21 @@ def to_arviz(fit: Fit, *, predictions: bool = True) -> Any:
 
     label = safe(label)
     values = fit.posterior.values.reshape(-1, chains, len(fit.posterior) // chains).copy()
-    groups = {
+    source = resolve(fit).predictions
+    kind = np.int64 if source.observed.discrete else float
+    groups: dict[str, dict[str, Any]] = {
         "posterior": dict(zip(map(safe, fit.model.parameters.names), values, strict=True)),
-        "observed_data": {label: fit.model.rows.y.astype(np.int64 if fit.model.family.discrete else float)},
+        "observed_data": {label: source.observed.y.astype(kind)},
     }
+    if fit.posterior.divergent is not None:
+        groups["sample_stats"] = {"diverging": fit.posterior.divergent.reshape(chains, -1).copy()}
     if predictions:
-        groups["posterior_predictive"] = {
-            label: posterior_predict(fit, seed=fit.resolved_seed).reshape(chains, -1, fit.nobs)
-        }
-        groups["log_likelihood"] = {label: log_lik(fit).reshape(chains, -1, fit.nobs)}
-    if arviz.__version__.startswith("0."):
-        return arviz.from_dict(**groups, dims={label: ["row"]})
-    return arviz.from_dict(groups, dims={label: ["row"]})
+        shape = (chains, -1, len(source))
+        groups["posterior_predictive"] = {label: source.matrix(lambda block: block.outcomes(), kind).reshape(shape)}
+        groups["log_likelihood"] = {label: source.matrix(lambda block: block.log_lik()).reshape(shape)}
+    dims = {label: ["row"]}
+    is_old = arviz.__version__.startswith("0.")
+    idata = arviz.from_dict(**groups, dims=dims) if is_old else arviz.from_dict(groups, dims=dims)
+    if fit.posterior.health.divergences > np.sum(groups.get("sample_stats", {}).get("diverging", 0)):
+        idata["posterior"].attrs[_DIVERGENCES] = fit.posterior.health.divergences
+    return idata

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from bayeval.data.row_values import UsedRows
 from bayeval.engines.convergence import convergence_table
 from bayeval.engines.health import Health
 from bayeval.prediction.from_arrays import ArrayPredictions, read_draws, read_outcome
+from bayeval.support.arrays import Floats
 from bayeval.support.display import Printable, Section
 from bayeval.support.errors import BayevalError, shown
 
@@ -24,7 +26,7 @@ class ExternalModel(Printable):
 
     predictions: ArrayPredictions
     used: UsedRows
-    draws: pd.DataFrame | None = None
+    variables: dict[str, Floats] = field(default_factory=dict)  # of the posterior, each (chain, draw, ...)
     divergences: int = 0
 
     @classmethod
@@ -59,7 +61,7 @@ class ExternalModel(Printable):
         predictions = (
             _matched_to(self.predictions, frame[observed.label]) if observed.label in frame else self.predictions
         )
-        return ExternalModel(predictions, UsedRows.all_of(frame.copy()), self.draws, self.divergences)
+        return replace(self, predictions=predictions, used=UsedRows.all_of(frame.copy()))
 
     @property
     def y(self) -> pd.Series:
@@ -72,18 +74,42 @@ class ExternalModel(Printable):
         """The number of rows."""
         return len(self.predictions)
 
+    @cached_property
+    def draws(self) -> pd.DataFrame | None:
+        """A column for each scalar of the posterior, indexed by `(chain, draw)`; `None` if it did not come along."""
+        numeric = self._numeric_variables
+        if not numeric:
+            return None
+        chains, length = next(iter(numeric.values())).shape[:2]
+        index = pd.MultiIndex.from_product([range(chains), range(length)], names=["chain", "draw"])
+        table = np.hstack([values.reshape(chains * length, -1) for values in numeric.values()], dtype=float)
+        return pd.DataFrame(table, index, _scalar_names(numeric), copy=False)
+
+    @property
+    def main_parameters(self) -> list[str]:
+        """The columns of `draws`, without the variables that have a value for every row unless there are no others."""
+        numeric = self._numeric_variables
+        few = {name: values for name, values in numeric.items() if values[0, 0].size != self.nobs}
+        return _scalar_names(few or numeric)
+
+    @property
+    def _numeric_variables(self) -> dict[str, Floats]:
+        return {name: values for name, values in self.variables.items() if values.dtype.kind in "biuf" and values.size}
+
     @property
     def troubles(self) -> list[str]:
-        """A sentence for each thing that is wrong with the parameter draws, if they came along."""
-        if self.draws is None:
-            return []
-        varying = self.draws.loc[:, self.draws.max() > self.draws.min()]
+        """A sentence for each thing that is wrong with the draws, of any parameter that came along."""
+        return list(self._health.troubles)
+
+    @cached_property
+    def _health(self) -> Health:
+        draws = pd.DataFrame() if self.draws is None else self.draws
+        varying = draws.loc[:, np.isfinite(draws).all() & (draws.max() > draws.min())]
         if varying.columns.empty:
-            return []
-        chains = len(self.draws.index.unique("chain"))
-        return Health.of(
-            convergence_table(varying.to_numpy().T, chains), list(varying.columns), chains, self.divergences
-        ).troubles
+            return Health(chains=1, ess=np.inf, divergences=self.divergences)
+        chains = len(draws.index.unique("chain"))
+        table = convergence_table(varying.to_numpy().T, chains)
+        return Health.of(table, list(varying.columns), chains, self.divergences)
 
     def _sections(self) -> list[Section]:
         source = self.predictions
@@ -96,6 +122,14 @@ class ExternalModel(Printable):
             f"A model of {source.observed.label} fitted elsewhere: {self.nobs:,} rows, {source.n_draws:,} draws, "
             f"with {' and '.join(parts)}"
         ]
+
+
+def _scalar_names(variables: dict[str, Floats]) -> list[str]:
+    return [
+        f"{name}[{','.join(map(str, place))}]" if place else name
+        for name, values in variables.items()
+        for place in np.ndindex(values.shape[2:])
+    ]
 
 
 def _matched_to(source: ArrayPredictions, column: pd.Series) -> ArrayPredictions:

@@ -16,6 +16,7 @@ from bayeval.model.syntax import Name
 from bayeval.prediction.blocks import Observed, Predictions
 from bayeval.support.arrays import Bools, Floats
 from bayeval.support.errors import BayevalError, listing
+from bayeval.support.randomness import OUTCOMES, random_stream
 
 
 def read_outcome(y: Any, argument: str = "y", *, labels: bool = True) -> tuple[pd.Series, tuple[str, ...]]:
@@ -86,7 +87,9 @@ class ArrayPredictions(Predictions["ArrayBlock"]):
             raise BayevalError(
                 f"y has the labels {listing(classes)}, so yrep must be 0 for the first and 1 for the second."
             )
-        self.observed = Observed(values, str(y.name), discrete, binary, classes)
+        # Fractions for a 0/1 outcome are its means: the chances of success, from which outcomes can be simulated.
+        self.holds_chances = binary and len(known) > 0 and not discrete
+        self.observed = Observed(values, str(y.name), self.holds_chances or discrete, binary, classes)
 
     def block(self, rows: slice) -> ArrayBlock:
         return ArrayBlock(self, rows)
@@ -110,7 +113,11 @@ class ArrayBlock:
             raise BayevalError(
                 "This needs posterior predictive draws, and the model has only a log-likelihood. Give it yrep too."
             )
-        return np.array(self.source.yrep[:, self.rows].T, dtype=float, order="C")
+        chances = self.means()
+        if chances is None:
+            return self._of(self.source.yrep)
+        streams = (random_stream(self.source.seed, OUTCOMES, row) for row in range(self.rows.start, self.rows.stop))
+        return (np.array([rng.random(self.source.n_draws) for rng in streams]) < chances).astype(float)
 
     even_outcomes = outcomes
 
@@ -119,7 +126,11 @@ class ArrayBlock:
             raise BayevalError(
                 "This needs the pointwise log-likelihood, and the model has only predictive draws. Give it log_lik too."
             )
-        return np.array(self.source.log_lik[:, self.rows].T, dtype=float, order="C")
+        return self._of(self.source.log_lik)
 
-    def means(self) -> None:
-        return None
+    def means(self) -> Floats | None:
+        yrep = self.source.yrep
+        return self._of(yrep) if yrep is not None and self.source.holds_chances else None
+
+    def _of(self, matrix: Floats) -> Floats:
+        return np.array(matrix[:, self.rows].T, dtype=float, order="C")
