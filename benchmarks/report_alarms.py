@@ -42,9 +42,9 @@ WRONG = {
 }
 
 
-def alarm_rate(scenario: Scenario, reports: int) -> float:
+def alarm_rate(scenario: Scenario, reports: int, data_seed: int = 0) -> float:
     """Each report also compares four groups and tests for autocorrelation, so that every check is in play."""
-    rng, alarms = np.random.default_rng(0), 0
+    rng, alarms = np.random.default_rng(data_seed), 0
     for seed in range(reports):
         data = pd.DataFrame({"x": rng.normal(size=scenario.rows), "z": rng.normal(size=scenario.rows)})
         data = data.assign(y=scenario.outcome(rng, data.x), group=rng.integers(4, size=scenario.rows), time=data.index)

@@ -1,4 +1,6 @@
+import threading
 import warnings
+from contextlib import nullcontext
 from unittest import mock
 
 import joblib
@@ -12,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 
 import bayeval as be
+from bayeval.evaluation import fold_runs
 from bayeval.prediction import blocks
 
 MODELS = [
@@ -60,6 +63,7 @@ def test_a_stated_prior_means_the_same_in_every_fold(data):
     assert_allclose(cv.pointwise["mean"], 3 + 2 * (data.x - data.x.mean()) / data.x.std(), atol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:The log density of")  # the changed outcome is an outlier
 @pytest.mark.parametrize(("formula", "family"), MODELS)
 def test_an_outcome_never_reaches_its_own_fold(data, formula, family):
     y = formula.split()[0]
@@ -117,6 +121,16 @@ def test_results_do_not_depend_on_n_jobs_or_backend(data, engine):
         assert_frame_equal(be.cv_kfold(fit, k=3, n_jobs=n_jobs).pointwise, expected, check_exact=True)
     with joblib.parallel_config(backend="loky", n_jobs=2):
         assert_frame_equal(be.cv_kfold(fit, k=3).pointwise, expected, check_exact=True)
+
+
+@pytest.mark.parametrize("backend", ["sequential", "threading", "multiprocessing", "loky"])
+def test_every_joblib_backend_runs_a_backtest_and_reports_each_fold(data, backend):
+    fit, steps = be.stan_glm("y ~ scale(x)", data, seed=1), mock.Mock()
+    expected = be.cv_rolling(fit, order="site", horizon=3).pointwise
+    bar = mock.patch.object(fold_runs, "progress", return_value=nullcontext(steps))
+    with joblib.parallel_config(backend=backend, n_jobs=2), bar:
+        assert_frame_equal(be.cv_rolling(fit, order="site", horizon=3).pointwise, expected, check_exact=True)
+    assert steps.call_count == 3
 
 
 def test_a_dask_cluster_runs_the_folds_and_gives_the_serial_result(fit):
@@ -226,11 +240,15 @@ def test_random_folds_flatter_the_bike_share_model(fit, rides):
         assert_frame_equal(be.cv_rolling(fit, same, order="date").folds, rolling.folds)
 
 
-def test_threads_cannot_leave_warnings_silenced(data):
+def test_a_function_in_threads_cannot_leave_warnings_silenced(data):
+    both_running = threading.Barrier(2)
+
     def careless(train, test):
+        both_running.wait(timeout=30)
         warnings.simplefilter("ignore")  # as a race between two `catch_warnings` does
         return training_mean(train, test)
 
     before = list(warnings.filters)
-    be.cv_kfold(careless, data, y="y")
+    with joblib.parallel_config(backend="threading", n_jobs=2):
+        be.cv_kfold(careless, data, k=2, y="y")
     assert warnings.filters == before

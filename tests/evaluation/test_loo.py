@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 import statsmodels.formula.api as smf
@@ -32,6 +34,31 @@ def test_a_row_with_high_k_is_refitted_exactly(influential):
     assert_allclose(result.pointwise.elpd, exact_leave_one_out(influential.data), atol=0.1)
 
 
+@pytest.mark.parametrize("size", [4, 7, 30])
+def test_a_held_out_density_is_right_or_its_row_is_named(data, size):
+    data = data.head(30).copy()
+    data.loc[4, "y"] += size
+    fit, exact = be.stan_glm("y ~ x", data, prior_aux=None, seed=1, **FLAT), exact_leave_one_out(data)
+    for method in (be.loo, lambda fit: be.cv_kfold(fit, k=30)):
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            result = method(fit)
+        named = [str(warning.message) for warning in caught]
+        assert_allclose(result.pointwise.elpd.drop(4), np.delete(exact, 4), atol=0.3)
+        if named:
+            assert len(named) == 1
+            assert all("1 row of 30 (row 4)" in text for text in (named[0], repr(result)))
+            assert "Refitted exactly" not in repr(result)
+        else:
+            assert result.pointwise.elpd[4] == pytest.approx(exact[4], abs=0.3)
+
+
+def test_a_density_that_few_draws_carry_is_named(rng):
+    y, means = np.array([0.0, 1.0, 12.0]), rng.normal(0, 0.5, (4000, 3))
+    arrays = {"y": y, "yrep": rng.normal(means), "log_lik": stats.norm.logpdf(y, means)}
+    table = one_warning(r"1 row of 3 \(row 2\) rests on a few draws", lambda: be.scores(**arrays))
+    assert table.estimate["log_score"] == pytest.approx(np.log(np.exp(arrays["log_lik"]).mean(axis=0)).mean())
+
+
 def test_without_refits_the_rows_and_the_way_out_are_given(influential):
     result = one_warning(r"exceeds 0.7 for 1 row of 30 \(row 4.*refit=True", lambda: be.loo(influential, refit=False))
     assert "Warning" in repr(result)
@@ -64,6 +91,7 @@ def test_degenerate_rows_do_not_spoil_the_others(rng):
         be.loo(log_lik=log_lik[:20])
 
 
+@pytest.mark.filterwarnings("ignore:The log density of")  # a normal model of skewed values has outliers
 def test_a_log_outcome_is_compared_in_the_datas_units(data):
     data["big"] = 1000 * data.positive
     logged, plain = be.stan_glm("log(big) ~ x", data, seed=1), be.stan_glm("big ~ x", data, seed=1)
@@ -82,7 +110,6 @@ def test_models_that_cannot_be_compared_are_refused(data):
     base = fit("count ~ x")
     for one, other, message in [
         (base, fit("count ~ x", data.head(100)), "different rows"),
-        (base, fit("count ~ x", data[::-1]), "row order"),
         (base, fit("y ~ x"), "different outcomes"),
         (base, fit("count ~ x", family="poisson"), "density and the other a probability mass"),
         (base, fit("sqrt(count) ~ x"), "Jacobian .* is infinite"),

@@ -1,12 +1,17 @@
 import re
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pytest
 import report_alarms
 from helpers import refusal
 from matplotlib import pyplot
+from scipy import stats
 
 import bayeval as be
+from bayeval.evaluation import fold_workers
 
 
 def test_the_bike_share_report_finds_the_years_and_the_streaks(rides):
@@ -27,9 +32,17 @@ def test_new_data_takes_the_place_of_cross_validation(rides):
     assert "spread" in {finding.check for finding in report.problems}
 
 
-def test_false_alarms_are_rare():
-    rates = [report_alarms.alarm_rate(scenario, 30) for scenario in report_alarms.RIGHT.values()]
-    assert np.mean(rates) <= 0.1
+def test_false_alarms_stay_within_the_promised_one_in_twenty():
+    reports = {"gaussian": 80, "gaussian, 30 rows": 120, "gaussian, no effects": 20, "binomial": 50}
+    reports |= {"poisson": 20, "neg_binomial_2": 10}  # which are slower
+    alarms = sum(
+        round(count * report_alarms.alarm_rate(report_alarms.RIGHT[name], count, data_seed))
+        for data_seed, (name, count) in enumerate(reports.items())
+    )
+    total = sum(reports.values())
+    most = stats.binom.ppf(0.95, total, 0.05)
+    assert stats.binom.cdf(most, total, 0.10) < 0.05  # twice the rate would fail
+    assert alarms <= most
 
 
 @pytest.mark.parametrize("fault", report_alarms.WRONG)
@@ -58,7 +71,23 @@ def test_the_page_is_self_contained_and_users_text_stays_text(data, tmp_path, fo
 def test_sampler_trouble_is_a_finding(data):
     with pytest.warns(be.BayevalWarning, match="ESS"):
         fit = be.stan_glm("y ~ x", data, iter=100, seed=1)
-    assert be.evaluate(fit).problems[0].check == "sampler"
+    own, in_folds, *_ = be.evaluate(fit).problems
+    assert own.check == in_folds.check == "sampler"
+    assert in_folds.statement.startswith("In fold 1, 2")
+
+
+def test_a_report_leaves_the_warnings_of_other_threads_alone(data):
+    fit, sample = be.stan_glm("y ~ x + g", data, seed=1), fold_workers.sample
+
+    def sample_beside_another_thread(*arguments):
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(warnings.warn, "from elsewhere", be.BayevalWarning).result()
+        return sample(*arguments)
+
+    elsewhere = mock.patch.object(fold_workers, "sample", sample_beside_another_thread)
+    with elsewhere, pytest.warns(be.BayevalWarning, match="from elsewhere"):
+        report = be.evaluate(fit)
+    assert report.findings == be.evaluate(fit).findings
 
 
 def test_tiny_data_and_priors_are_not_tested(data):

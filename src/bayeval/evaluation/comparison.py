@@ -2,106 +2,131 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from bayeval.evaluation.cross_validation import CrossValidation
-from bayeval.evaluation.leave_one_out import Loo, loo, require_finite_jacobian
-from bayeval.evaluation.scored import standard_error_of_sum
-from bayeval.prediction.blocks import Observed
+from bayeval.evaluation.dependence import is_same_partition
+from bayeval.evaluation.leave_one_out import IN_SAMPLE, loo, require_finite_jacobian
+from bayeval.evaluation.pairing import have_same_values, knows_outcome, paired
+from bayeval.evaluation.scored import ScoredResult, ScoredRows
 from bayeval.prediction.resolve import AnyModel
-from bayeval.support.arrays import Floats
 from bayeval.support.errors import BayevalError, shown
 
-Result = Loo | CrossValidation
+Compared = AnyModel | ScoredResult
+Models = Compared | Sequence[Compared] | Mapping[str, Compared]
 
 
-def loo_compare(models: Mapping[str, AnyModel] | Mapping[str, Loo] | Mapping[str, CrossValidation]) -> pd.DataFrame:
+def loo_compare(models: Models, *others: Compared) -> pd.DataFrame:
     """Rank models of the same outcome and rows, best first, with `elpd_diff` from the best and its paired `se_diff`.
 
-    Give a dict of fits, of `loo` results, or of cross-validations on the same folds. A transformed outcome is always
+    Give fits, `loo` results, or cross-validations on the same folds: one after another, in a list, or in a dict by
+    name. Unnamed models are named by their formulas. Their rows may come in any order. A transformed outcome is
     compared in the data's units, so `log(y)` can stand against `y`. A difference under about two standard errors, or
     under 4, is no evidence for either model.
     """
-    if not isinstance(models, Mapping) or len(models) < 2:
-        raise BayevalError(
-            "loo_compare takes a dict of two models or more, as in loo_compare({'small': a, 'large': b})."
-        )
-    kinds = {type(model) if isinstance(model, Result) else None for model in models.values()}
-    if len(kinds) > 1:
-        raise BayevalError(
-            "loo_compare takes fits, loo results or cross-validations, not a mix. Run the same one on every model."
-        )
-    results: dict[str, Result] = {
-        name: model if isinstance(model, Result) else loo(model) for name, model in models.items()
-    }
-    names = list(results)
-    for position, name in enumerate(names):
-        for earlier in names[:position]:
-            _require_comparable(results[earlier], results[name], f"{shown(earlier)} and {shown(name)}")
-    pointwise = {name: _in_data_units(name, result) for name, result in results.items()}
-    first = results[names[0]]
-    clusters = first.scored.clusters if isinstance(first, CrossValidation) else None
-    ranking = sorted(names, key=lambda name: -pointwise[name].sum())
+    results = paired_elpd(models, *others)
+    ranking = sorted(results, key=lambda name: -results[name].columns["elpd"].sum())
+    best = results[ranking[0]].columns["elpd"]
     rows = []
     for name in ranking:
-        values, result = pointwise[name], results[name]
-        differences = values - pointwise[ranking[0]]
-        row = {"elpd_diff": differences.sum(), "se_diff": standard_error_of_sum(differences, clusters)}
-        row |= {"elpd": values.sum(), "se": standard_error_of_sum(values, clusters)}
-        rows.append(row | {"p_loo": result.p_loo} if isinstance(result, Loo) else row)
+        scored = results[name]
+        elpd_diff, se_diff = scored.total(scored.columns["elpd"] - best)
+        elpd, se = scored.total(scored.columns["elpd"])
+        row = {"elpd_diff": elpd_diff, "se_diff": se_diff, "elpd": elpd, "se": se}
+        if IN_SAMPLE in scored.columns:
+            row["p_loo"] = scored.columns[IN_SAMPLE].sum() - elpd
+        rows.append(row)
     return pd.DataFrame(rows, pd.Index(ranking, name="model"))
 
 
-def _observed(result: Result) -> Observed:
-    return result.observed if isinstance(result, Loo) else result.scored.observed
-
-
-def _in_data_units(name: str, result: Result) -> Floats:
-    columns, index = (
-        (result.columns, result.index) if isinstance(result, Loo) else (result.scored.columns, result.scored.used.index)
-    )
-    if "elpd" not in columns:
-        raise BayevalError(
-            f"{shown(name)} cross-validated a function, which has no density and so no elpd. Compare crps in be.scores."
-        )
-    jacobian = _observed(result).log_jacobian
-    values = columns["elpd"] + (0.0 if jacobian is None else jacobian)
-    require_finite_jacobian(values, index, shown(name))
-    return values
-
-
-def _require_comparable(first: Result, second: Result, both: str) -> None:
-    one, other = _observed(first), _observed(second)
-    if len(one.y) != len(other.y):
-        raise BayevalError(
-            f"{both} were scored on different rows ({len(one.y):,} and {len(other.y):,}). Fit both to the same rows; "
-            "missing values in a predictor of only one are the usual cause."
-        )
-    y, other_y = (observed.y if observed.original is None else observed.original for observed in (one, other))
-    success_differs = one.binary and other.binary and one.label == other.label and (y == 1 - other_y).all()
-    if not (np.isnan(y + other_y).all() or success_differs):
-        tolerance = 1e-6 * np.nanstd(y) + 1e-13 * np.abs(
-            y
-        )  # a model from elsewhere may have kept y in single precision
-        single = np.array_equal(y.astype(np.float32), other_y) or np.array_equal(other_y.astype(np.float32), y)
-        if not single and (np.abs(y - other_y) > tolerance).any():
+def paired_elpd(models: Models, *others: Compared) -> dict[str, ScoredRows]:
+    """The models by name, as given, with their `elpd` columns on one scale and in one row order."""
+    results = _named_results(models, others)
+    for name, scored in results.items():
+        if "elpd" not in scored.columns:
             raise BayevalError(
-                f"{both} have different outcomes ({shown(one.label)} and {shown(other.label)}), or different rows or "
-                "row order. Fit both to the same outcome on the same rows."
+                f"{shown(name)} cross-validated a function, which has no density and so no elpd. "
+                "Compare crps in be.scores."
             )
-    if {one.discrete, other.discrete} == {True, False}:
-        raise BayevalError(
-            f"{both} cannot be compared by elpd: one gives a density and the other a probability mass. "
-            "Compare crps in be.scores."
+    results = paired(_on_one_scale(results))
+    _require_one_kind_of_density(results)
+    _require_same_folds(results)
+    return results
+
+
+def _named_results(models: Models, others: Sequence[Compared]) -> dict[str, ScoredRows]:
+    if isinstance(models, Mapping):
+        given = [] if others else list(models.values())
+    else:
+        given = [*(models if isinstance(models, list | tuple) else [models]), *others]
+    if len(given) < 2:
+        raise BayevalError("Give two models or more: as (a, b), as a list, or as one dict {'small': a, 'large': b}.")
+    if len({type(model) if isinstance(model, ScoredResult) else None for model in given}) > 1:
+        raise BayevalError("Give fits, loo results or cross-validations, not a mix. Run the same one on every model.")
+    results = [model if isinstance(model, ScoredResult) else loo(model) for model in given]
+    names = list(models) if isinstance(models, Mapping) else _numbered([result.name for result in results])
+    return {name: result.scored for name, result in zip(names, results, strict=True)}
+
+
+def _numbered(names: list[str]) -> list[str]:
+    counts = Counter(names)
+    return [
+        name if counts[name] == 1 else f"{name} ({names[: place + 1].count(name)})" for place, name in enumerate(names)
+    ]
+
+
+def _on_one_scale(results: dict[str, ScoredRows]) -> dict[str, ScoredRows]:
+    """Every density in the data's units; or, where they already share a scale that not all can leave, as it is."""
+    transformed = [name for name, scored in results.items() if scored.is_transformed]
+    if not transformed:
+        return results
+    for name, scored in results.items():
+        if not knows_outcome(scored):
+            raise BayevalError(
+                f"{shown(transformed[0])} transforms its outcome, and {shown(name)} does not say which scale its "
+                "log-likelihood is on. Give it the outcome that it is a density of, as in loo(log_lik=..., y=...)."
+            )
+    jacobians = [scored.observed.log_jacobian for scored in results.values()]
+    all_can_convert = all(jacobian is not None and np.isfinite(jacobian).all() for jacobian in jacobians)
+    if not all_can_convert and all(have_same_values(results[transformed[0]], scored) for scored in results.values()):
+        return results
+    return {name: _in_data_units(name, scored) for name, scored in results.items()}
+
+
+def _in_data_units(name: str, scored: ScoredRows) -> ScoredRows:
+    """Only the log densities are kept."""
+    observed = scored.observed
+    if observed.log_jacobian is not None and observed.original is not None:
+        densities = [column for column in ("elpd", IN_SAMPLE) if column in scored.columns]
+        scored = replace(
+            scored,
+            columns={column: scored.columns[column] + observed.log_jacobian for column in densities},
+            observed=replace(observed, y=observed.original, original=None, log_jacobian=None),
         )
-    if (
-        isinstance(first, CrossValidation)
-        and isinstance(second, CrossValidation)
-        and not first.plan.is_same(second.plan)
-    ):
+    require_finite_jacobian(scored.columns["elpd"], scored.used.index, shown(name))
+    return scored
+
+
+def _require_one_kind_of_density(results: dict[str, ScoredRows]) -> None:
+    by_kind = {scored.observed.discrete: name for name, scored in results.items()}
+    if True in by_kind and False in by_kind:
         raise BayevalError(
-            f"{both} were cross-validated on different folds. Give both the same k, group, strata and seed, or folds=."
+            f"{shown(by_kind[False])} and {shown(by_kind[True])} cannot be compared by elpd: one gives a density and "
+            "the other a probability mass. Compare crps in be.scores."
         )
+
+
+def _require_same_folds(results: dict[str, ScoredRows]) -> None:
+    (first_name, first), *rest = results.items()
+    for name, other in rest:
+        if first.folds is None or other.folds is None:
+            continue
+        if not (is_same_partition(first.folds, other.folds) and first.dependence.is_same(other.dependence)):
+            raise BayevalError(
+                f"{shown(first_name)} and {shown(name)} were cross-validated on different folds. Give both the same "
+                "k, group, strata and seed on rows in the same order, or the same folds=."
+            )

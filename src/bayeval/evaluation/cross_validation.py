@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,32 +12,43 @@ import pandas as pd
 from bayeval.data.frames import as_frame
 from bayeval.data.missing import complete_rows
 from bayeval.data.row_values import UsedRows
-from bayeval.evaluation.fold_workers import FoldWorker, FunctionCaller, Refitter, run_folds, warn_about_refits
+from bayeval.evaluation.fold_runs import run_folds
+from bayeval.evaluation.fold_workers import (
+    FoldResult,
+    FoldWorker,
+    FunctionCaller,
+    Refitter,
+    RelearntDesign,
+    SharedDesign,
+    Splitter,
+    level_troubles,
+    sampler_troubles,
+)
 from bayeval.evaluation.folds import Plan, kfold_plan, rolling_plan
 from bayeval.evaluation.row_statistics import Intervals, concatenate
-from bayeval.evaluation.scored import HeldOut, ScoredRows, standard_error_of_sum
+from bayeval.evaluation.scored import HeldOut, ScoredRows, join_observed, take_observed
 from bayeval.evaluation.summaries import accuracy_rates, confusion_counts, require_binary, summarise_predictions
+from bayeval.evaluation.tail_densities import tail_troubles
 from bayeval.fitting.fit import Fit, refit_sampling
 from bayeval.model.design import Design
 from bayeval.model.specification import Model
-from bayeval.prediction.blocks import Observed
 from bayeval.prediction.from_arrays import read_outcome
 from bayeval.prediction.from_fit import observed_outcome, requested_transform
+from bayeval.prediction.resolve import observations
 from bayeval.support.arguments import flag, optional_seed, probability
-from bayeval.support.arrays import Bools, Floats, Ints
+from bayeval.support.arrays import Bools, Ints
 from bayeval.support.display import Printable, Section, to_precision
-from bayeval.support.errors import BayevalError, shown
+from bayeval.support.errors import BayevalError, shown, warn
 
 Predictor = Callable[[pd.DataFrame, pd.DataFrame], Any]
 
 
-@dataclass(frozen=True, repr=False, eq=False)
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class CrossValidation(HeldOut, Printable):
     """Out-of-fold results. `scores`, `prediction_summary`, `loo_compare` and the calibration plots take it."""
 
     plan: Plan
     fold_summaries: tuple[dict[str, float], ...]
-    on_prior: Bools  # the tested rows with a level that their fold's training rows lack
 
     @property
     def folds(self) -> pd.DataFrame:
@@ -53,7 +64,7 @@ class CrossValidation(HeldOut, Printable):
     def pointwise(self) -> pd.DataFrame:
         """A row for each tested row, in data order: `fold`, the columns of `prediction_table`, and the row's scores."""
         table = self.scored.table()
-        table.insert(0, "fold", self.plan.fold[self.plan.fold > 0])
+        table.insert(0, "fold", self.scored.folds)
         return table
 
     @property
@@ -63,14 +74,14 @@ class CrossValidation(HeldOut, Printable):
 
     @property
     def se(self) -> float | None:
-        """The standard error of `elpd`, over group totals if whole groups were held out."""
-        return None if self.elpd is None else standard_error_of_sum(self.scored.columns["elpd"], self.scored.clusters)
+        """The standard error of `elpd`. It allows for groups that were held out whole, and for a backtest's streaks."""
+        return None if self.elpd is None else self.scored.total(self.scored.columns["elpd"])[1]
 
     def _sections(self) -> list[Section]:
         sections: list[Section] = [f"Cross-validation on {self.plan.question}", self.folds, "Mean over folds", self.cv]
         if self.elpd is not None and self.se is not None:
             sections.append(f"elpd {to_precision(self.elpd, self.se)} (se {to_precision(self.se, self.se)})")
-        return sections
+        return sections + [f"Warning: {text}" for text in tail_troubles(self.scored.used.index, self.scored.unreliable)]
 
 
 def cv_kfold(
@@ -109,7 +120,7 @@ def cv_kfold(
         cutoff: As in `classification_summary`, whose columns a binary outcome gets.
         prob_inner: As in `prediction_summary`, like `prob_outer`, `stable` and `scale`.
     """
-    subject = _Subject.of(model, data, y, Intervals.checked(prob_inner, prob_outer), scale, seed)
+    subject = Subject.of(model, data, y, Intervals.checked(prob_inner, prob_outer), scale, seed)
     plan = kfold_plan(subject.used, k, group, strata, folds, optional_seed(seed))
     if group is not None and subject.model is not None:
         _refuse_group_as_predictor(subject.model, group, plan)
@@ -135,7 +146,9 @@ def cv_rolling(
 ) -> CrossValidation:
     """Train on the past and test on what comes next, with a window that grows. Use it where errors are autocorrelated.
 
-    Sizes count distinct values of `order`, so tied rows stay together. The last fold may be shorter.
+    Each fold is fitted as a forecast would be: levels, knots, centres and sds come from its training rows alone, and
+    what a forecast would refuse, such as a new level, is an error. Sizes count distinct values of `order`, so tied
+    rows stay together. The last fold may be shorter.
 
     Args:
         model: As in `cv_kfold`, like `data` and the arguments from `n_jobs` on.
@@ -145,8 +158,8 @@ def cv_rolling(
         step: How far each window moves on: `horizon` by default, and never less.
         seed: Changes the refits' randomness.
     """
-    subject = _Subject.of(model, data, y, Intervals.checked(prob_inner, prob_outer), scale, seed)
-    times = time_order(subject.used, subject.model.design if subject.model else None, order)
+    subject = Subject.of(model, data, y, Intervals.checked(prob_inner, prob_outer), scale, seed, backtest=True)
+    times = time_order(subject.used, subject.design, order)
     if times is None:
         raise BayevalError("cv_rolling needs order=, the column of dates or numbers that puts the rows in time order.")
     return _run(subject, rolling_plan(times, initial, horizon, step), n_jobs, cutoff, stable)
@@ -176,37 +189,37 @@ def time_order(used: UsedRows, design: Design | None, order: Any) -> pd.Series |
 
 
 @dataclass(frozen=True)
-class _Subject:
+class Subject:
     """What is being cross-validated, and on which rows."""
 
+    name: str
     worker: FoldWorker
     used: UsedRows
     intervals: Intervals
     scale: str = "model"
     model: Model | None = None
 
+    @property
+    def design(self) -> Design | None:
+        return self.model.design if self.model else None
+
     @classmethod
     def of(
-        cls, model: object, data: Any, y: str | None, intervals: Intervals, scale: str, seed: int | None
-    ) -> _Subject:
+        cls,
+        model: object,
+        data: Any,
+        y: str | None,
+        intervals: Intervals,
+        scale: str,
+        seed: int | None,
+        *,
+        backtest: bool = False,
+    ) -> Subject:
         frame = None if data is None else as_frame(data).copy()
         if isinstance(model, Fit):
             if y is not None:
                 raise BayevalError("y= is for a function. A fit takes its outcome from its formula.")
-            specification, used = model.model, model.used
-            requested_transform(specification.design.outcome, scale)
-            if frame is not None:
-                specification, kept = model.recipe.build(frame, specification.design.outcome)
-                used = UsedRows(frame, kept)
-            # Not the fit's resolved seed: an unseeded fit would then give other results each time that it is made.
-            seeds = (optional_seed(seed) or 0, model.sampling.seed or 0)
-            return cls(
-                Refitter(specification, refit_sampling(model), intervals, scale, seeds),
-                used,
-                intervals,
-                scale,
-                specification,
-            )
+            return cls.of_fit(model, frame, intervals, scale, seed, backtest=backtest)
         if not callable(model):
             raise TypeError(
                 "Cross-validation refits, so it needs a Fit or a function (train, test) -> yrep, "
@@ -219,7 +232,34 @@ class _Subject:
             )
         used = UsedRows(frame, complete_rows(frame, [y]))
         rows = used.selected
-        return cls(FunctionCaller(model, rows, *read_outcome(rows[y]), intervals), used, intervals)
+        worker = FunctionCaller(model, rows, *read_outcome(rows[y]), intervals)
+        return cls(getattr(model, "__name__", "function"), worker, used, intervals)
+
+    @classmethod
+    def of_fit(
+        cls,
+        fit: Fit,
+        frame: pd.DataFrame | None,
+        intervals: Intervals,
+        scale: str = "model",
+        seed: int | None = None,
+        *,
+        backtest: bool = False,
+    ) -> Subject:
+        outcome = fit.model.design.outcome
+        requested_transform(outcome, scale)
+        if frame is None:
+            model, used = observations(fit)
+        else:
+            model, kept = fit.recipe.build(frame, outcome)
+            used = UsedRows(frame, kept)
+        split: Splitter = SharedDesign(model)
+        if backtest:
+            split = RelearntDesign(fit.recipe, model.design.outcome, used.selected[model.design.columns])
+        # Not the fit's resolved seed: an unseeded fit would then give other results each time that it is made.
+        seeds = (optional_seed(seed) or 0, fit.sampling.seed or 0)
+        worker = Refitter(split, refit_sampling(fit), intervals, scale, seeds)
+        return cls(fit.formula, worker, used, intervals, scale, model)
 
 
 def _refuse_group_as_predictor(model: Model, group: Any, plan: Plan) -> None:
@@ -238,34 +278,46 @@ def _refuse_group_as_predictor(model: Model, group: Any, plan: Plan) -> None:
         )
 
 
-def _run(subject: _Subject, plan: Plan, n_jobs: int | None, cutoff: float, stable: bool) -> CrossValidation:
+def _run(subject: Subject, plan: Plan, n_jobs: int | None, cutoff: float, stable: bool) -> CrossValidation:
     cutoff, stable = probability("cutoff", cutoff, ends=True), flag("stable", stable)
     results = run_folds(subject.worker, plan, n_jobs)
-    warn_about_refits(results, "fold")
-    tested = plan.fold > 0
-    data_order = np.argsort(np.argsort(plan.fold[tested], kind="stable"))
-    columns = {name: column[data_order] for name, column in concatenate([result.columns for result in results]).items()}
-    observed = _joined([result.observed for result in results], data_order)
+    scored = join_folds(subject, plan, results)
+    troubles = [
+        *level_troubles(results, "fold"),
+        *sampler_troubles(results, "fold"),
+        *tail_troubles(scored.used.index, scored.unreliable),
+    ]
+    if troubles:
+        warn(" ".join(troubles))
     summaries = tuple(
         accuracy_rates(confusion_counts(result.columns, cutoff))
-        if observed.binary
+        if scored.observed.binary
         else summarise_predictions(result.columns, subject.intervals, stable)
         for result in results
     )
-    scored = ScoredRows(columns, observed, subject.used.only(tested), subject.intervals, plan.clusters)
-    design = subject.model.design if subject.model else None
-    on_prior = np.concatenate([result.on_prior for result in results])[data_order]
-    return CrossValidation(scored, design, subject.scale, cutoff, stable, plan, summaries, on_prior)
+    return CrossValidation(scored, subject.name, subject.scale, cutoff, stable, plan=plan, fold_summaries=summaries)
 
 
-def _joined(parts: list[Observed], order: Ints) -> Observed:
-    def join(name: str) -> Floats | None:
-        return (
-            None if getattr(parts[0], name) is None else np.concatenate([getattr(part, name) for part in parts])[order]
-        )
-
-    return replace(
-        parts[0],
-        **{name: join(name) for name in ("y", "original", "log_jacobian")},  # type: ignore[arg-type]
-        **{name: all(getattr(part, name) for part in parts) for name in ("discrete", "binary")},  # type: ignore[arg-type]
+def join_folds(subject: Subject, plan: Plan, results: Sequence[FoldResult]) -> ScoredRows:
+    """The tested rows, in the order of the data."""
+    tested, order = plan.fold > 0, _data_order(plan)
+    columns = concatenate([result.columns for result in results])
+    return ScoredRows(
+        {name: column[order] for name, column in columns.items()},
+        take_observed(join_observed([result.observed for result in results]), order),
+        subject.used.only(tested),
+        subject.design,
+        subject.intervals,
+        plan.dependence,
+        folds=plan.fold[tested],
+        unreliable=np.concatenate([result.unreliable for result in results])[order],
     )
+
+
+def rows_on_prior(plan: Plan, results: Sequence[FoldResult]) -> Bools:
+    """The tested rows with a level that their fold's training rows lack."""
+    return np.concatenate([result.on_prior for result in results])[_data_order(plan)]
+
+
+def _data_order(plan: Plan) -> Ints:
+    return np.argsort(np.argsort(plan.fold[plan.fold > 0], kind="stable"))

@@ -1,12 +1,10 @@
-"""What is done for one fold, by a fit or by a user's function, and running that over all folds."""
+"""What is done for one fold, by a fit or by a user's function."""
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 import pandas as pd
@@ -14,48 +12,81 @@ import pandas as pd
 from bayeval.engines.dispatch import sample
 from bayeval.engines.health import Health
 from bayeval.engines.settings import Sampling
-from bayeval.evaluation.folds import Plan
-from bayeval.evaluation.row_statistics import Columns, Intervals, row_statistics
+from bayeval.evaluation.row_statistics import Columns, Intervals
+from bayeval.evaluation.tail_densities import held_out_statistics
+from bayeval.fitting.recipes import Recipe
+from bayeval.model.design import Rows
+from bayeval.model.outcome import Outcome
 from bayeval.model.specification import Model
 from bayeval.prediction.blocks import Observed
 from bayeval.prediction.from_arrays import ArrayPredictions, read_draws
 from bayeval.prediction.from_fit import FitPredictions
 from bayeval.support.arrays import Bools, Ints
-from bayeval.support.errors import BayevalError, listing, shown, warn
+from bayeval.support.errors import BayevalError, listing, shown
 from bayeval.support.randomness import random_stream
-from bayeval.support.workers import Crew, map_in_threads, progress, single_threaded_blas
+
+Splitter = Callable[[Ints, Ints], tuple[Model, Rows]]  # from positions to the training model and the test rows
 
 
 @dataclass(frozen=True)
 class FoldResult:
     columns: Columns
     observed: Observed
+    unreliable: Bools  # the rows whose `elpd` cannot be trusted
     on_prior: Bools  # the rows with a level that no training row has
     health: Health | None = None
     untrained: list[str] = field(default_factory=list)  # those levels
 
 
 class FoldWorker(Protocol):
+    is_thread_safe: ClassVar[bool]
+
     def __call__(self, number: int, train: Ints, test: Ints) -> FoldResult: ...
 
 
 @dataclass(frozen=True)
-class Refitter:
-    """It holds numbers only, so a worker on another machine gets none of the user's other columns."""
+class SharedDesign:
+    """Every fold keeps the levels, transforms and scaling of all rows. It holds numbers only."""
 
     model: Model
+
+    def __call__(self, train: Ints, test: Ints) -> tuple[Model, Rows]:
+        return self.model.on_rows(train), self.model.rows.take(test)
+
+
+@dataclass(frozen=True)
+class RelearntDesign:
+    """Each fold is built from its training rows alone, as a forecast made at that time would be."""
+
+    recipe: Recipe
+    outcome: Outcome
+    frame: pd.DataFrame  # the model's columns, so that a worker on another machine gets none of the user's others
+
+    def __call__(self, train: Ints, test: Ints) -> tuple[Model, Rows]:
+        try:
+            model = self.recipe.build(self.frame.iloc[train], self.outcome)[0]
+            later = self.frame.iloc[test]
+            return model, model.design.encode(later, "the forecast period", outcome=True, allow_new_levels=True)
+        except BayevalError as error:
+            raise BayevalError(
+                f"{error} A backtest learns only from earlier rows, as a forecast would. "
+                "A larger initial= gives it more of them."
+            ) from error
+
+
+@dataclass(frozen=True)
+class Refitter:
+    is_thread_safe: ClassVar[bool] = True
+
+    split: Splitter
     sampling: Sampling
     intervals: Intervals
     scale: str
     seeds: tuple[int, ...]
 
     def __call__(self, number: int, train: Ints, test: Ints) -> FoldResult:
-        model, rows = self.model.on_rows(train), self.model.rows.take(test)
-        unseen = {name: ~np.isin(labels.codes, model.rows.factors[name].codes) for name, labels in rows.factors.items()}
-        untrained = [
-            f"{shown(level)} of {name}" for name in unseen for level in rows.factors[name].levels_of(unseen[name])
-        ]
-        on_prior = np.any([np.zeros(len(rows), dtype=bool), *unseen.values()], axis=0)
+        model, rows = self.split(train, test)
+        on_prior, untrained = _untrained_levels(model.rows, rows)
         rng = random_stream(*self.seeds, number)
         try:
             posterior = sample(model, self.sampling, rng)
@@ -66,13 +97,24 @@ class Refitter:
                 ) from error
             raise
         source = FitPredictions(model.design, posterior, rows, int(rng.integers(2**63)), scale=self.scale)
-        return FoldResult(
-            row_statistics(source, self.intervals, scores=True), source.observed, on_prior, posterior.health, untrained
-        )
+        columns, unreliable = held_out_statistics(source, self.intervals)
+        return FoldResult(columns, source.observed, unreliable, on_prior, posterior.health, untrained)
+
+
+def _untrained_levels(training: Rows, test: Rows) -> tuple[Bools, list[str]]:
+    """The test rows with a level that no training row has, and those levels."""
+    on_prior, levels = np.zeros(len(test), dtype=bool), []
+    for name, labels in test.factors.items():
+        unseen = ~np.isin(labels.codes, training.factors[name].codes)
+        on_prior |= unseen
+        levels += [f"{shown(level)} of {name}" for level in labels.levels_of(unseen)]
+    return on_prior, levels
 
 
 @dataclass(frozen=True)
 class FunctionCaller:
+    is_thread_safe: ClassVar[bool] = False
+
     function: Callable[[pd.DataFrame, pd.DataFrame], Any]
     frame: pd.DataFrame
     y: pd.Series
@@ -83,67 +125,26 @@ class FunctionCaller:
         yrep = self.function(self.frame.iloc[train].copy(), self.frame.iloc[test].copy())
         source = ArrayPredictions(self.y.iloc[test], self.classes, read_draws(yrep, "yrep", len(test)), None)
         source.seed = number
-        return FoldResult(
-            row_statistics(source, self.intervals, scores=True), source.observed, np.zeros(len(test), dtype=bool)
-        )
+        columns, unreliable = held_out_statistics(source, self.intervals)
+        return FoldResult(columns, source.observed, unreliable, on_prior=np.zeros(len(test), dtype=bool))
 
 
-@dataclass(frozen=True)
-class _NamedFailures:
-    worker: FoldWorker
-    plan: Plan
-
-    def __call__(self, number: int) -> FoldResult:
-        try:
-            return self.worker(number, *self.plan.split(number))
-        except Exception as error:
-            raise self.plan.failure(number, error) from error
-
-
-def run_folds(worker: FoldWorker, plan: Plan, n_jobs: int | None) -> list[FoldResult]:
-    """Through joblib if `n_jobs` or a backend is set. Left to us, refits share the cores as threads."""
-    if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
-        raise BayevalError(f"n_jobs must be a number of workers, or -1 for one a core, not {shown(n_jobs)}.")
-    work, numbers, refits = _NamedFailures(worker, plan), range(1, plan.count + 1), isinstance(worker, Refitter)
-    results = []
-    with (
-        single_threaded_blas() if refits else nullcontext(),
-        Crew() as crew,
-        progress("Folds", plan.count) as fold_done,
-    ):
-        if n_jobs is not None or _joblib_is_configured():
-            import joblib
-
-            parallel = joblib.Parallel(n_jobs, prefer="threads" if refits else None, return_as="generator")
-            finished = parallel(joblib.delayed(crew.run)(work, number) for number in numbers)
-        else:  # a user's function may not be safe in threads
-            finished = map_in_threads(work, numbers) if refits else map(work, numbers)
-        for result in finished:
-            results.append(result)
-            fold_done()
-    return results
-
-
-def _joblib_is_configured() -> bool:
-    if "joblib" not in sys.modules:
-        return False
-    backend, n_jobs = sys.modules["joblib"].parallel.get_active_backend()
-    return n_jobs is not None or type(backend).__name__ != "LokyBackend"
-
-
-def warn_about_refits(results: list[FoldResult], noun: str) -> None:
+def level_troubles(results: Sequence[FoldResult], noun: str) -> list[str]:
     untrained = list(dict.fromkeys(level for result in results for level in result.untrained))
-    if untrained:
-        warn(
-            f"The level {listing(untrained, quoted=False)} occurs in the test rows of a {noun} and in none of its "
-            "training rows, so "
-            "there its coefficient rests on its prior and the prediction is vague. Merge rare levels to avoid this."
-        )
+    if not untrained:
+        return []
+    return [
+        f"The level {listing(untrained, quoted=False)} occurs in the test rows of a {noun} and in none of its "
+        "training rows, so there its coefficient rests on its prior and the prediction is vague. "
+        "Merge rare levels to avoid this."
+    ]
+
+
+def sampler_troubles(results: Sequence[FoldResult], noun: str) -> list[str]:
     troubled = {
         number: result.health for number, result in enumerate(results, 1) if result.health and result.health.troubles
     }
-    if troubled:
-        warn(
-            f"In {noun} {listing(troubled, 10)} of {len(results)}: "
-            f"{' '.join(Health.worst(list(troubled.values())).troubles)}"
-        )
+    if not troubled:
+        return []
+    worst = Health.worst(list(troubled.values()))
+    return [f"In {noun} {listing(troubled, 10)} of {len(results)}: {' '.join(worst.troubles)}"]

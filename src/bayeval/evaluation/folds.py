@@ -11,6 +11,7 @@ import pandas as pd
 
 from bayeval.data.dates import read_order
 from bayeval.data.row_values import UsedRows
+from bayeval.evaluation.dependence import Clustered, Dependence, Independent, Serial
 from bayeval.support.arguments import whole_number
 from bayeval.support.arrays import Ints
 from bayeval.support.errors import BayevalError, counted, shown
@@ -28,12 +29,13 @@ class Plan:
     def count(self) -> int:
         return int(self.fold.max())
 
-    def is_same(self, other: Plan) -> bool:
-        """Whether both test the same rows together, after training on the same ones."""
-        together = np.array_equal(pd.factorize(self.fold)[0], pd.factorize(other.fold)[0])
-        return together and all(
-            np.array_equal(getattr(self, part), getattr(other, part)) for part in ("clusters", "periods")
-        )
+    @property
+    def dependence(self) -> Dependence:
+        """Of the tested rows."""
+        tested = self.fold > 0
+        if self.periods is not None:
+            return Serial(self.periods[tested], self.fold[tested])
+        return Independent() if self.clusters is None else Clustered(self.clusters[tested])
 
     def failure(self, number: int, error: Exception) -> BayevalError:
         """`error` again, naming the fold."""

@@ -10,31 +10,39 @@ import numpy as np
 import pandas as pd
 
 from bayeval.data.frames import describe_rows
-from bayeval.evaluation.fold_workers import Refitter, run_folds, warn_about_refits
+from bayeval.evaluation.fold_runs import run_folds
+from bayeval.evaluation.fold_workers import FoldResult, Refitter, SharedDesign, level_troubles, sampler_troubles
 from bayeval.evaluation.folds import Plan
 from bayeval.evaluation.row_statistics import Columns, Intervals, concatenate
-from bayeval.evaluation.scored import standard_error_of_sum
+from bayeval.evaluation.scored import ScoredResult, ScoredRows
+from bayeval.evaluation.tail_densities import tail_troubles
 from bayeval.fitting.fit import Fit, refit_sampling
-from bayeval.prediction.blocks import Block, Observed
-from bayeval.prediction.resolve import AnyModel, resolve
+from bayeval.prediction.blocks import Block
+from bayeval.prediction.resolve import AnyModel, observations, resolve
 from bayeval.support.arrays import Bools, Floats, log_mean_exp
 from bayeval.support.display import Printable, Section, to_precision
 from bayeval.support.errors import BayevalError, counted, shown, warn
 from bayeval.support.importance import smooth_weights
 
 FEWEST_DRAWS = 100
+IN_SAMPLE = "in_sample"  # the column of log densities under the posterior from all rows
 _MOST_AUTOMATIC_REFITS = 100
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Loo(Printable):
+class Loo(ScoredResult, Printable):
     """The result of `loo`. `k_threshold` is the Pareto k above which importance sampling is not to be trusted."""
 
-    columns: Columns
-    observed: Observed
-    index: pd.Index
     k_threshold: float
-    was_refitted: Bools
+    has_refits: bool = False  # for every row above the threshold
+
+    @property
+    def columns(self) -> Columns:
+        return self.scored.columns
+
+    @property
+    def index(self) -> pd.Index:
+        return self.scored.used.index
 
     @property
     def elpd(self) -> float:
@@ -44,12 +52,12 @@ class Loo(Printable):
     @property
     def se(self) -> float:
         """The standard error of `elpd`."""
-        return standard_error_of_sum(self.columns["elpd"])
+        return self.scored.total(self.columns["elpd"])[1]
 
     @property
     def p_loo(self) -> float:
         """The effective number of parameters."""
-        return float(self.columns["in_sample"].sum()) - self.elpd
+        return float(self.columns[IN_SAMPLE].sum()) - self.elpd
 
     @property
     def pointwise(self) -> pd.DataFrame:
@@ -62,8 +70,21 @@ class Loo(Printable):
         return self.index[self.was_refitted]
 
     @property
+    def was_refitted(self) -> Bools:
+        return (self.columns["pareto_k"] > self.k_threshold) & ~self.unreliable
+
+    @property
     def unreliable(self) -> Bools:
-        return (self.columns["pareto_k"] > self.k_threshold) & ~self.was_refitted
+        """For each row, whether its `elpd` cannot be trusted."""
+        assert self.scored.unreliable is not None
+        return self.scored.unreliable
+
+    @property
+    def troubles(self) -> list[str]:
+        """A sentence that names the unreliable rows, if there are any."""
+        if self.has_refits:
+            return tail_troubles(self.index, self.unreliable)
+        return [_high_k_sentence(self)] if self.unreliable.any() else []
 
     def _sections(self) -> list[Section]:
         elpd, se = to_precision(self.elpd, self.se), to_precision(self.se, self.se)
@@ -72,8 +93,7 @@ class Loo(Printable):
             lines.append(
                 f"Refitted exactly for {describe_rows(self.index, self.was_refitted)}, where Pareto k was too high."
             )
-        if self.unreliable.any():
-            lines.append(f"Warning: {_high_k_sentence(self)}")
+        lines += [f"Warning: {trouble}" for trouble in self.troubles]
         return ["\n".join(lines if len(lines) > 1 else [*lines, f"Every Pareto k is at most {self.k_threshold:.2g}."])]
 
 
@@ -97,30 +117,33 @@ def loo(
     """
     if not (isinstance(refit, bool | np.bool_) or (isinstance(refit, str) and refit == "auto")):
         raise BayevalError(f"refit must be True, False or 'auto', not {shown(refit)}.")
-    if isinstance(model, Fit) and model.model.prior_only:
+    fit = model if isinstance(model, Fit) else None
+    if fit and fit.model.prior_only:
         raise BayevalError(
             "loo needs a posterior, and this fit has prior_PD=True. Refit with be.update(fit, prior_PD=False)."
         )
-    if refit != "auto" and refit and not isinstance(model, Fit):
+    if refit != "auto" and refit and not fit:
         raise BayevalError("refit=True needs a fit of bayeval's own. For other models use cv_kfold with a function.")
-    resolved = resolve(model, y=y, log_lik=log_lik, scale=scale, scoring=False)
+    resolved = resolve(model, y=y, log_lik=log_lik, scale=scale, scoring=fit is not None)
     source = resolved.predictions
     columns = concatenate(list(source.map_blocks(_smooth)))
-    require_finite_jacobian(columns["in_sample"], resolved.used.index, "this model")
+    require_finite_jacobian(columns[IN_SAMPLE], resolved.used.index, "this model")
     threshold = min(1 - 1 / math.log10(source.n_draws), 0.7)
-    result = Loo(columns, source.observed, resolved.used.index, threshold, np.zeros(len(source), dtype=bool))
-    failed = result.unreliable
-    if isinstance(model, Fit) and failed.any():
-        quick = model.engine == "numpy" and failed.sum() <= _MOST_AUTOMATIC_REFITS
-        if quick if refit == "auto" else refit:
-            result = _with_refits(result, model, scale, may_skip=refit == "auto")
-    if result.unreliable.any():
-        way_out = (
-            "loo(fit, refit=True) refits without each such row, or use cv_kfold"
-            if isinstance(model, Fit)
-            else "Use cv_kfold with a function that refits the model"
+    failed = columns["pareto_k"] > threshold
+    scored = ScoredRows(columns, source.observed, resolved.used, resolved.design, unreliable=failed)
+    result = Loo(scored, fit.formula if fit else f"model of {source.observed.label}", threshold)
+    refits = _refits(fit, failed, scale, refit) if fit and refit and failed.any() else []
+    if refits:
+        result = _with_refits(result, refits)
+    troubles = [*level_troubles(refits, "refit"), *sampler_troubles(refits, "refit"), *result.troubles]
+    if failed.any() and not refits:
+        troubles.append(
+            "loo(fit, refit=True) refits without each such row, or use cv_kfold."
+            if fit
+            else "Use cv_kfold with a function that refits the model."
         )
-        warn(f"{_high_k_sentence(result)} {way_out}.")
+    if troubles:
+        warn(" ".join(troubles))
     return result
 
 
@@ -149,20 +172,28 @@ def _smooth(block: Block) -> Columns:
     log_weights, pareto_k = smooth_weights(-log_lik)
     with np.errstate(invalid="ignore"):
         elpd = log_mean_exp(log_weights + log_lik) - log_mean_exp(log_weights)
-    return {"elpd": elpd, "pareto_k": pareto_k, "in_sample": log_mean_exp(log_lik)}
+    return {"elpd": elpd, "pareto_k": pareto_k, IN_SAMPLE: log_mean_exp(log_lik)}
 
 
-def _with_refits(result: Loo, fit: Fit, scale: str, *, may_skip: bool) -> Loo:
-    failed = result.unreliable
-    sampling = replace(fit.sampling, engine="numpy") if may_skip else refit_sampling(fit)
-    worker = Refitter(fit.model, sampling, Intervals(), scale, (fit.resolved_seed,))
+def _refits(fit: Fit, failed: Bools, scale: str, refit: bool | str) -> list[FoldResult]:
+    """One for each failed row; under "auto", none unless they are quick."""
+    if_quick = refit == "auto"
+    if if_quick and (fit.engine != "numpy" or failed.sum() > _MOST_AUTOMATIC_REFITS):
+        return []
+    sampling = replace(fit.sampling, engine="numpy") if if_quick else refit_sampling(fit)
+    worker = Refitter(SharedDesign(observations(fit)[0]), sampling, Intervals(), scale, (fit.resolved_seed,))
     try:
-        refits = run_folds(worker, Plan(np.where(failed, np.cumsum(failed), 0), "leaving out one row at a time"), None)
+        return run_folds(worker, Plan(np.where(failed, np.cumsum(failed), 0), "leaving out one row at a time"))
     except BayevalError:
-        if may_skip:  # not quick after all; the warning then says how to ask for it
-            return result
+        if if_quick:  # not quick after all; the warning then says how to ask for it
+            return []
         raise
-    warn_about_refits(refits, "refit")
-    elpd = result.columns["elpd"].copy()
+
+
+def _with_refits(result: Loo, refits: list[FoldResult]) -> Loo:
+    failed = result.unreliable
+    elpd, unreliable = result.columns["elpd"].copy(), failed.copy()
     elpd[failed] = [refit.columns["elpd"][0] for refit in refits]
-    return replace(result, columns=result.columns | {"elpd": elpd}, was_refitted=failed)
+    unreliable[failed] = [refit.unreliable[0] for refit in refits]
+    scored = replace(result.scored, columns=result.columns | {"elpd": elpd}, unreliable=unreliable)
+    return replace(result, scored=scored, has_refits=True)

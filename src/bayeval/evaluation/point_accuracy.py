@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, SupportsFloat
 
 import numpy as np
@@ -11,58 +11,105 @@ import pandas as pd
 
 from bayeval.data.missing import complete_rows
 from bayeval.data.row_values import UsedRows
+from bayeval.evaluation.pairing import have_same_values, matching_order
 from bayeval.evaluation.row_statistics import predictive_means
-from bayeval.evaluation.scored import HeldOut, score_rows
-from bayeval.fitting.fit import Fit
+from bayeval.evaluation.scored import HeldOut, ScoredRows, score_rows
 from bayeval.fitting.maximum_likelihood import LeastSquares
-from bayeval.model.design import Design
 from bayeval.prediction.from_arrays import read_outcome
 from bayeval.prediction.from_fit import observed_outcome, requested_transform
 from bayeval.prediction.matrices import GroupChoice
 from bayeval.prediction.resolve import AnyModel, resolve, rows_of
 from bayeval.support.arrays import Floats
-from bayeval.support.errors import BayevalError
+from bayeval.support.errors import BayevalError, listing, shown, warn
 
 PointModel = AnyModel | LeastSquares | HeldOut
 
 
-@dataclass(frozen=True)
-class PointPredictions:
-    y: Floats
-    mean: Floats
-    label: str
-    used: UsedRows
-
-
 def point_predictions(
-    model: PointModel | None, data: Any = None, scale: str | None = None, **arrays: Any
-) -> PointPredictions:
+    model: PointModel | None, data: Any = None, scale: str | None = None, **arguments: Any
+) -> ScoredRows:
+    """Scored rows with at least the predictive `mean`. `arguments` are those of `resolve`."""
     if isinstance(model, HeldOut):
-        scored = score_rows(model, data, scale=scale)
-        return PointPredictions(scored.observed.y, scored.columns["mean"], scored.observed.label, scored.used)
+        return score_rows(model, data, scale=scale, **arguments)
     if isinstance(model, LeastSquares):
-        outcome = model.fit.model.design.outcome
-        (rows, used), undo = rows_of(model.fit, data), requested_transform(outcome, scale or "model")
-        observed, mean = observed_outcome(outcome, rows.y, undo), model.predict(rows)
-        return PointPredictions(
-            observed.y, undo.mean(mean, np.array(model.sigma)) if undo else mean, observed.label, used
-        )
-    resolved = resolve(model, data, scale=scale, **arrays)
+        design = model.fit.model.design
+        rows, used = rows_of(model.fit, data)
+        undo, mean = requested_transform(design.outcome, scale or "model"), model.predict(rows)
+        if undo:
+            mean = undo.mean(mean, np.array(model.sigma))
+        return ScoredRows({"mean": mean}, observed_outcome(design.outcome, rows.y, undo), used, design)
+    resolved = resolve(model, data, scale=scale, **arguments)
     source = resolved.predictions
-    return PointPredictions(source.observed.y, predictive_means(source), source.observed.label, resolved.used)
+    return ScoredRows({"mean": predictive_means(source)}, source.observed, resolved.used, resolved.design)
 
 
-def _design_of(model: object) -> Design | None:
-    fit = model.fit if isinstance(model, LeastSquares) else model
-    return fit.model.design if isinstance(fit, Fit) else model.design if isinstance(model, HeldOut) else None
-
-
-def on_one_scale(models: Sequence[Any], scale: str | None) -> list[tuple[Any, str | None]]:
-    """Each model with the scale to ask it for. Those of `log(y)` and of `y` can only meet in the data's units."""
-    transforms = [design.outcome.transform if (design := _design_of(model)) else None for model in models]
+def on_one_scale(models: list[Any], scale: str | None) -> list[tuple[Any, str | None]]:
+    """Each model with the scale to ask it for."""
+    fits = [model.fit if isinstance(model, LeastSquares) else model for model in models]
+    designs = [fit.scored.design if isinstance(fit, HeldOut) else resolve(fit).design for fit in fits]
+    transforms = [design.outcome.transform if design else None for design in designs]
     if scale is None and len(set(transforms)) > 1:
         return [(model, "original" if transform else None) for model, transform in zip(models, transforms, strict=True)]
     return [(model, scale) for model in models]
+
+
+def points_in_one_unit(
+    models: Mapping[str, PointModel], data: Any = None, scale: str | None = None, **arguments: Any
+) -> dict[str, ScoredRows]:
+    """The `point_predictions` of each model. Those of `log(y)` and of `y` can only meet in the data's units."""
+    results = {name: point_predictions(model, data, scale, **arguments) for name, model in models.items()}
+    if scale is None and _in_other_units(results):
+        for name, scored in results.items():
+            if scored.observed.original is not None:
+                rows = None if data is None else scored.used.selected  # so that no warning comes twice
+                again = point_predictions(models[name], rows, "original", **arguments | {"allow_new_levels": True})
+                results[name] = replace(again, used=scored.used)
+    if others := _in_other_units(results):
+        first, other = next(iter(results)), others[0]
+        raise BayevalError(
+            f"{shown(first)} and {shown(other)} predict different outcomes, or in different units "
+            f"({shown(results[first].label)} and {shown(results[other].label)}). Take each by itself; "
+            "log(y) and y meet under scale='original'."
+        )
+    return results
+
+
+def _in_other_units(results: Mapping[str, ScoredRows]) -> list[str]:
+    """The models whose outcome is not that of the first."""
+    first = next(iter(results.values()))
+
+    def is_alike(other: ScoredRows) -> bool:
+        if len(first) == len(other) and not (first.design and other.design):  # a name from elsewhere says little
+            return have_same_values(first, other)
+        return first.label == other.label or have_same_values(first, other)
+
+    return [name for name, scored in results.items() if not is_alike(scored)]
+
+
+def _on_shared_rows(results: dict[str, ScoredRows]) -> dict[str, ScoredRows]:
+    """In one order. Models that cover different parts of one data set are cut down to what they share."""
+    if matched := _in_one_order(results):
+        return matched
+    counts = listing((f"{shown(name)} {len(scored):,}" for name, scored in results.items()), quoted=False)
+    used = [scored.used for scored in results.values()]
+    if all(rows.frame.index.equals(used[0].frame.index) for rows in used):
+        shared = np.all([rows.kept for rows in used], axis=0)
+        cut = {name: scored.only(shared[scored.used.kept]) for name, scored in results.items()}
+        if shared.any() and (matched := _in_one_order(cut)):
+            warn(f"The models cover different rows ({counts}), so all are scored on the {shared.sum():,} they share.")
+            return matched
+    warn(f"The models cover different rows ({counts}), so their measures do not compare. Pass data= to score the same.")
+    return results
+
+
+def _in_one_order(results: dict[str, ScoredRows]) -> dict[str, ScoredRows] | None:
+    first, matched = next(iter(results.values())), {}
+    for name, scored in results.items():
+        order = matching_order(first, scored)
+        if order is None:
+            return None
+        matched[name] = scored.reordered(order)
+    return matched
 
 
 def goodness_of_fit(
@@ -74,6 +121,7 @@ def goodness_of_fit(
     yrep: Any = None,
     scale: str | None = None,
     re_form: GroupChoice = None,
+    allow_new_levels: bool = False,
 ) -> pd.DataFrame:
     """Seven measures of the predictive mean, a row a model: `MAE`, `MASE`, `MAPE`, `RMSE`, `NRMSE`, `CVRMSE`, `R2`.
 
@@ -83,31 +131,32 @@ def goodness_of_fit(
 
     Args:
         model: A fit, a `least_squares` twin, a model from elsewhere, a cross-validation, or a dict of them.
+            Those of a dict are scored in one unit, and on the rows that they share.
         data: The rows to score; each model's own by default.
         y: With `yhat` or `yrep`, in place of `model`: the observed outcome.
         yhat: One prediction a row.
         yrep: `(draws, rows)` simulations, whose mean is scored.
         scale: `"original"` scores a transformed outcome in the data's units, and `"model"` as it is modelled. The
             default is `"model"`, unless the models in a dict transform it differently.
-        re_form: As in `posterior_predict`.
+        re_form: As in `posterior_predict`, like `allow_new_levels`.
     """
-    if isinstance(model, Mapping):
-        if not model:
-            raise BayevalError("goodness_of_fit was given an empty dict. Give it one model or more.")
-        tables = [
-            goodness_of_fit(one, data, y=y, yhat=yhat, yrep=yrep, scale=own, re_form=re_form)
-            for one, own in on_one_scale(list(model.values()), scale)
-        ]
-        return pd.concat(tables).set_axis(pd.Index(model, name="model"))
+    arguments = {"y": y, "yrep": yrep, "re_form": re_form, "allow_new_levels": allow_new_levels}
     if yhat is not None:
         if model is not None or y is None or yrep is not None:
             raise TypeError("Give either a model, or y= with yhat=.")
         return pd.DataFrame([_measures(*_paired(y, yhat))])
-    points = point_predictions(model, data, scale, y=y, yrep=yrep, re_form=re_form)
-    design = _design_of(model)
-    dates = design.time_order(points.used.selected) if design else None
+    if not isinstance(model, Mapping):
+        return pd.DataFrame([_measures_in_time_order(point_predictions(model, data, scale, **arguments))])
+    if not model:
+        raise BayevalError("goodness_of_fit was given an empty dict. Give it one model or more.")
+    results = _on_shared_rows(points_in_one_unit(model, data, scale, **arguments))
+    return pd.DataFrame(map(_measures_in_time_order, results.values()), pd.Index(results, name="model"))
+
+
+def _measures_in_time_order(points: ScoredRows) -> dict[str, float]:
+    dates = points.design.time_order(points.used.selected) if points.design else None
     order = slice(None) if dates is None else np.argsort(dates.to_numpy(), kind="stable")
-    return pd.DataFrame([_measures(points.y[order], points.mean[order])])
+    return _measures(points.y[order], points.mean[order])
 
 
 def _paired(y: Any, yhat: Any) -> tuple[Floats, Floats]:

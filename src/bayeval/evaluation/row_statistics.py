@@ -8,11 +8,12 @@ import numpy as np
 
 from bayeval.prediction.blocks import Block, Predictions
 from bayeval.support.arguments import probability
-from bayeval.support.arrays import Floats, log_mean_exp
+from bayeval.support.arrays import Floats
 from bayeval.support.errors import BayevalError
 from bayeval.support.randomness import PIT_TIES, random_stream
 
 Columns = dict[str, Floats]
+EFFECTIVE_DRAWS = "effective_draws"
 
 
 @dataclass(frozen=True)
@@ -39,15 +40,23 @@ class Intervals:
         return lower | {f"upper_{name}": (1 + prob) / 2 for name, prob in self.by_name.items()}
 
 
-def row_statistics(source: Predictions[Block], intervals: Intervals, *, scores: bool = False) -> Columns:
-    """The columns of `prediction_table`; with `scores` also `crps`, `pit`, `expected_*` and any `elpd`."""
+def row_statistics(
+    source: Predictions[Block], intervals: Intervals, *, scores: bool = False, effective_draws: bool = False
+) -> Columns:
+    """The columns of `prediction_table`; with `scores` also `crps`, `pit`, `expected_*` and any `elpd`.
+
+    `effective_draws` adds the number of draws that carry each `elpd`.
+    """
     y = source.observed.y
     jitter = pit_jitter(source) if scores else y
 
     def describe(block: Block) -> Columns:
         means, rows = block.means(), block.rows
         if source.observed.binary and means is not None:
-            return _describe_binary(block, means.mean(axis=1), y[rows], jitter[rows], intervals, scores)
+            found = _describe_binary(means.mean(axis=1), y[rows], jitter[rows], intervals, scores)
+            if scores and source.has_density:
+                found |= _binary_density(block, means, y[rows])
+            return found
         ordered = block.even_outcomes()
         ordered.sort(axis=1)
         found = _describe_sorted(ordered, intervals)
@@ -56,10 +65,12 @@ def row_statistics(source: Predictions[Block], intervals: Intervals, *, scores: 
         if scores:
             found |= _score_sorted(ordered, y[rows], jitter[rows], found, intervals, bool(source.observed.discrete))
             if source.has_density:
-                found["elpd"] = log_mean_exp(block.log_lik())
+                found |= _average_density(block.log_lik())
         return found
 
     found = concatenate(list(source.map_blocks(describe)))
+    if not effective_draws:
+        found.pop(EFFECTIVE_DRAWS, None)
     error = y - found["median"]
     spread = np.where(found["mad"] > 0, found["mad"], found["sd"])
     table = {name: found.pop(name) for name in ("median", "mad", "mean", "sd", *intervals.ends)}
@@ -135,9 +146,7 @@ def _score_sorted(
     return {"crps": crps, "pit": randomised_pit(below, ties, jitter, size)} | expected
 
 
-def _describe_binary(
-    block: Block, success: Floats, y: Floats, jitter: Floats, intervals: Intervals, scores: bool
-) -> Columns:
+def _describe_binary(success: Floats, y: Floats, jitter: Floats, intervals: Intervals, scores: bool) -> Columns:
     """The probability of success says it all, so nothing is simulated."""
     failure = 1 - success
     found = {name: (failure < share).astype(float) for name, share in {"median": 0.5, **intervals.ends}.items()}
@@ -147,5 +156,26 @@ def _describe_binary(
     found |= {"crps": (success - y) ** 2, "pit": np.where(y == 1, failure + jitter * success, jitter * failure)}
     for name in intervals.by_name:
         found[f"expected_{name}"] = (1 - found[f"lower_{name}"]) * failure + found[f"upper_{name}"] * success
-    observed = np.where(y == 1, success, failure)
-    return found | {"elpd": np.log(observed) if observed.min() > 1e-6 else log_mean_exp(block.log_lik())}
+    return found
+
+
+def _binary_density(block: Block, successes: Floats, y: Floats) -> Columns:
+    """From the probabilities, which is quicker than from their logs, unless rounding would show."""
+    n_draws, total, squares = successes.shape[1], successes.sum(axis=1), np.vecdot(successes, successes)
+    squares = np.where(y == 1, squares, n_draws - 2 * total + squares)
+    total = np.where(y == 1, total, n_draws - total)
+    if total.min() <= 1e-6 * n_draws:
+        return _average_density(block.log_lik())
+    return {"elpd": np.log(total / n_draws), EFFECTIVE_DRAWS: total**2 / squares}
+
+
+def _average_density(log_lik: Floats) -> Columns:
+    """The log of each row's mean density, and Kish's effective number of its terms. It overwrites `log_lik`."""
+    peak = log_lik.max(axis=1)
+    peak[~np.isfinite(peak)] = 0.0
+    log_lik -= peak[:, None]
+    densities = np.exp(log_lik, out=log_lik)
+    total = densities.sum(axis=1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        elpd = np.log(total / densities.shape[1]) + peak
+        return {"elpd": elpd, EFFECTIVE_DRAWS: total**2 / np.vecdot(densities, densities)}

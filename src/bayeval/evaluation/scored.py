@@ -1,46 +1,100 @@
-"""A model's predictions held against the outcome, row by row. Every summary is a reduction of this."""
+"""The scored result: pointwise values with their rows, their scale and their dependence. Summaries reduce it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayeval.data.row_values import UsedRows
+from bayeval.evaluation.dependence import Dependence, Independent
 from bayeval.evaluation.row_statistics import Columns, Intervals, row_statistics
+from bayeval.evaluation.tail_densities import held_out_statistics
 from bayeval.model.design import Design
 from bayeval.prediction.blocks import Observed
 from bayeval.prediction.from_fit import FitPredictions
-from bayeval.prediction.resolve import resolve
+from bayeval.prediction.resolve import Resolved, resolve
 from bayeval.support.arrays import Bools, Floats, Ints
 from bayeval.support.errors import BayevalError
 
+Estimate = tuple[float, float]  # a value and its standard error
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class ScoredRows:
     columns: Columns
-    observed: Observed
+    observed: Observed  # the outcome on the scale of the columns, with its way back to the data's units
     used: UsedRows
-    intervals: Intervals
-    clusters: Ints | None = None  # groups held out together, whose rows are not independent
+    design: Design | None = None  # where the model is one of ours
+    intervals: Intervals = field(default_factory=Intervals)
+    dependence: Dependence = field(default_factory=Independent)
+    folds: Ints | None = None  # where rows were held out in folds
+    unreliable: Bools | None = None  # the rows whose `elpd` cannot be trusted, where that was checked
     in_sample: FitPredictions | None = None  # set where a fit is scored on its own rows
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def y(self) -> Floats:
+        return self.observed.y
+
+    @property
+    def label(self) -> str:
+        return self.observed.label
+
+    @property
+    def mean(self) -> Floats:
+        """Each row's predictive mean."""
+        return self.columns["mean"]
+
+    @property
+    def is_transformed(self) -> bool:
+        """Whether the model has a scale of its own, which need not be the scale of these columns."""
+        return self.design is not None and self.design.outcome.transform is not None
+
+    def total(self, values: Floats) -> Estimate:
+        """The sum of a value a row."""
+        variance = self.dependence.variance_of_sum(values) if np.isfinite(values).all() else np.nan
+        return float(values.sum()), float(np.sqrt(variance))
+
+    def average(self, values: Floats) -> Estimate:
+        centre = float(values.mean())
+        return centre, self.total(values - centre)[1] / len(values) if np.isfinite(centre) else np.nan
 
     def table(self) -> pd.DataFrame:
         return pd.DataFrame(self.columns, self.used.index, copy=True)
 
     def only(self, chosen: Bools) -> ScoredRows:
-        columns = {name: column[chosen] for name, column in self.columns.items()}
-        observed = replace(self.observed, y=columns["y"], original=None, log_jacobian=None)
-        return ScoredRows(columns, observed, self.used.only(chosen), self.intervals)
+        return self._take(np.flatnonzero(chosen), self.used.only(chosen))
 
-    def split(self, by: Any) -> tuple[pd.Index, Iterator[tuple[Ints, Columns]]]:
-        """The groups of `by`, and each one's row positions and columns. Without `by` there is one group."""
+    def reordered(self, order: Ints) -> ScoredRows:
+        if np.array_equal(order, np.arange(len(self))):
+            return self
+        return self._take(order, UsedRows.all_of(self.used.selected.iloc[order], is_partial=self.used.is_partial))
+
+    def split(self, by: Any) -> tuple[pd.Index, Iterator[ScoredRows]]:
+        """The groups of `by`, and the rows of each, which keep only their labels. Without `by` there is one group."""
+        if by is None:
+            return pd.RangeIndex(1), iter([self])
         codes, labels = self.used.groups(by, "by")
-        return pd.RangeIndex(1) if by is None else labels, (
-            (rows, {name: column[rows] for name, column in self.columns.items()}) for rows in group_positions(codes)
+        index = self.used.index
+        groups = (self._take(rows, UsedRows.all_of(pd.DataFrame(index=index[rows]))) for rows in group_positions(codes))
+        return labels, groups
+
+    def _take(self, positions: Ints, used: UsedRows) -> ScoredRows:
+        return replace(
+            self,
+            columns={name: column[positions] for name, column in self.columns.items()},
+            observed=take_observed(self.observed, positions),
+            used=used,
+            dependence=self.dependence.take(positions),
+            folds=None if self.folds is None else self.folds[positions],
+            unreliable=None if self.unreliable is None else self.unreliable[positions],
+            in_sample=None if self.in_sample is None else self.in_sample.take(positions),
         )
 
 
@@ -48,43 +102,79 @@ def group_positions(codes: Ints) -> list[Ints]:
     return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
 
 
+def _by_row(observed: Observed) -> dict[str, Any]:
+    return {name: value for name, value in vars(observed).items() if isinstance(value, np.ndarray)}
+
+
+def take_observed(observed: Observed, positions: Ints) -> Observed:
+    return replace(observed, **{name: values[positions] for name, values in _by_row(observed).items()})
+
+
+def join_observed(parts: Sequence[Observed]) -> Observed:
+    joined: dict[str, Any] = {name: np.concatenate([vars(part)[name] for part in parts]) for name in _by_row(parts[0])}
+    discrete, binary = all(part.discrete for part in parts), all(part.binary for part in parts)
+    return replace(parts[0], discrete=discrete, binary=binary, **joined)
+
+
 @dataclass(frozen=True, repr=False, eq=False)
-class HeldOut:
-    """The base of results that carry their own out-of-sample rows."""
+class ScoredResult:
+    """The base of `loo` results and cross-validations. `name` stands for the model where the user gives none."""
 
     scored: ScoredRows
-    design: Design | None
-    scale: str
-    cutoff: float
-    stable: bool
+    name: str
 
 
-def score_rows(
-    model: object, data: Any, intervals: Intervals | None = None, *, scores: bool = False, **arguments: Any
-) -> ScoredRows:
-    """`arguments` are those of `resolve`. A cross-validation brings its rows already scored."""
-    if isinstance(model, HeldOut):
-        scored = model.scored
-        changed = {name for name, value in arguments.items() if name != "scoring" and value is not None}
-        changed -= {"scale"} if arguments.get("scale") == model.scale else set()
-        if data is not None or changed or intervals not in (None, Intervals(), scored.intervals):
+@dataclass(frozen=True, repr=False, eq=False)
+class HeldOut(ScoredResult):
+    """A result with whole predictive distributions for its rows, and the settings that it was run with."""
+
+    scale: str = "model"
+    cutoff: float = 0.5
+    stable: bool = True
+
+    def rows_as_run(self, data: Any, intervals: Intervals | None, scale: str | None, others: list[Any]) -> ScoredRows:
+        """The rows, unless an argument asks for what they cannot give."""
+        rescaled = scale not in (None, self.scale) and (self.scored.is_transformed or scale != "original")
+        stated = any(argument is not None for argument in (data, *others))
+        if stated or rescaled or intervals not in (None, self.scored.intervals):
             raise BayevalError(
                 "A cross-validation is summarised on the rows, scale and intervals that it was run with. "
                 "Give other data, scale or probabilities to cv_kfold or cv_rolling."
             )
-        return scored
-    intervals = intervals or Intervals()
-    resolved = resolve(model, data, **arguments)
-    source = resolved.predictions
-    own = source if resolved.in_sample and isinstance(source, FitPredictions) else None
+        return self.scored
+
+
+def stated_intervals(model: object, inner: float | None, outer: float | None) -> Intervals:
+    """What is left out is the default, or what a cross-validation was run with."""
+    usual = model.scored.intervals if isinstance(model, HeldOut) else Intervals()
+    return Intervals.checked(usual.inner if inner is None else inner, usual.outer if outer is None else outer)
+
+
+def score_rows(
+    model: object,
+    data: Any,
+    intervals: Intervals | None = None,
+    *,
+    scores: bool = False,
+    scale: str | None = None,
+    scoring: bool = True,
+    allow_new_levels: bool = False,
+    **arguments: Any,
+) -> ScoredRows:
+    """The arguments from `scale` on are those of `resolve`. A cross-validation brings its rows already scored."""
+    if isinstance(model, HeldOut):
+        return model.rows_as_run(data, intervals, scale, list(arguments.values()))
+    resolved = resolve(model, data, scale=scale, scoring=scoring, allow_new_levels=allow_new_levels, **arguments)
+    return score_resolved(resolved, intervals or Intervals(), scores=scores)
+
+
+def score_resolved(resolved: Resolved, intervals: Intervals, *, scores: bool) -> ScoredRows:
+    source, unreliable = resolved.predictions, None
+    if scores and not resolved.in_sample:
+        columns, unreliable = held_out_statistics(source, intervals)
+    else:
+        columns = row_statistics(source, intervals, scores=scores)
+    own = source if scores and resolved.in_sample and isinstance(source, FitPredictions) else None
     return ScoredRows(
-        row_statistics(source, intervals, scores=scores), source.observed, resolved.used, intervals, in_sample=own
+        columns, source.observed, resolved.used, resolved.design, intervals, unreliable=unreliable, in_sample=own
     )
-
-
-def standard_error_of_sum(values: Floats, clusters: Ints | None = None) -> float:
-    """Of the sum of independent rows, or of independent clusters' totals."""
-    totals = values if clusters is None else np.bincount(np.unique(clusters, return_inverse=True)[1], values)
-    if len(totals) < 2 or not np.isfinite(totals).all():
-        return float("nan")
-    return float(np.sqrt(len(totals) * totals.var(ddof=1)))

@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeval.evaluation.row_statistics import Columns, Intervals
-from bayeval.evaluation.scored import HeldOut, ScoredRows, score_rows, standard_error_of_sum
+from bayeval.evaluation.scored import Estimate, HeldOut, ScoredRows, score_rows, stated_intervals
 from bayeval.evaluation.summaries import is_covered
+from bayeval.evaluation.tail_densities import tail_troubles
 from bayeval.prediction.from_fit import FitBlock, FitPredictions
 from bayeval.prediction.matrices import GroupChoice
 from bayeval.prediction.resolve import AnyModel
-from bayeval.support.arrays import Floats, Ints
-
-Estimate = tuple[float, float]
+from bayeval.support.arrays import Floats
+from bayeval.support.errors import warn
 
 
 def scores(
@@ -23,13 +22,14 @@ def scores(
     data: Any = None,
     *,
     by: Any = None,
-    prob_inner: float = 0.5,
-    prob_outer: float = 0.95,
+    prob_inner: float | None = None,
+    prob_outer: float | None = None,
     y: Any = None,
     yrep: Any = None,
     log_lik: Any = None,
     scale: str | None = None,
     re_form: GroupChoice = None,
+    allow_new_levels: bool = False,
 ) -> pd.DataFrame:
     """A row a score, with its `estimate`, its `se` and, for coverage, what the model itself `expected`.
 
@@ -40,14 +40,18 @@ def scores(
     A cross-validation is scored out of fold. With `by`, the index is (group, score). `log_lik` may go with `y` and
     `yrep`; the other arguments are those of `prediction_summary`.
     """
-    intervals = Intervals.checked(prob_inner, prob_outer)
+    intervals = stated_intervals(model, prob_inner, prob_outer)
     arguments = {"y": y, "yrep": yrep, "log_lik": log_lik, "scale": scale, "re_form": re_form}
-    return score_table(score_rows(model, data, intervals, scores=True, **arguments), by)
+    scored = score_rows(model, data, intervals, scores=True, allow_new_levels=allow_new_levels, **arguments)
+    if scored.folds is None:  # a cross-validation has already said so
+        for trouble in tail_troubles(scored.used.index, scored.unreliable):
+            warn(trouble)
+    return score_table(scored, by)
 
 
 def score_table(scored: ScoredRows, by: Any = None) -> pd.DataFrame:
     labels, groups = scored.split(by)
-    found = [score_group(scored, positions, rows) for positions, rows in groups]
+    found = [score_group(group) for group in groups]
     index = pd.Index(found[0], name="score")
     if by is not None:
         outer = labels.repeat(len(index))
@@ -56,14 +60,9 @@ def score_table(scored: ScoredRows, by: Any = None) -> pd.DataFrame:
     return pd.DataFrame([row for group in found for row in group.values()], index, ["estimate", "se", "expected"])
 
 
-def score_group(scored: ScoredRows, positions: Ints, rows: Columns) -> dict[str, tuple[float, float, float]]:
-    clusters = None if scored.clusters is None else scored.clusters[positions]
-    y, mean = rows["y"], rows["mean"]
-
-    def average(values: Floats) -> Estimate:
-        centre = float(values.mean())
-        return centre, standard_error_of_sum(values - centre, clusters) / len(values) if np.isfinite(centre) else np.nan
-
+def score_group(scored: ScoredRows) -> dict[str, tuple[float, float, float]]:
+    """Each score's estimate, standard error and expected value."""
+    rows, y, mean, average = scored.columns, scored.y, scored.mean, scored.average
     found = {"crps": average(rows["crps"])}
     if "elpd" in rows:  # an infinite Jacobian leaves no density to score
         found["log_score"] = average(np.where(rows["elpd"] == np.inf, np.nan, rows["elpd"]))
@@ -71,9 +70,7 @@ def score_group(scored: ScoredRows, positions: Ints, rows: Columns) -> dict[str,
     names = scored.intervals.by_name
     found |= {f"width_{name}": average(rows[f"upper_{name}"] - rows[f"lower_{name}"]) for name in names}
     found |= {f"coverage_{name}": average(is_covered(rows, name).astype(float)) for name in names}
-    found["r2"] = (
-        _bayesian_r2(scored.in_sample.take(positions)) if scored.in_sample else average(_r2_influence(y, mean))
-    )
+    found["r2"] = _bayesian_r2(scored.in_sample) if scored.in_sample else average(_r2_influence(y, mean))
     if scored.observed.binary:
         found |= {"brier": average((mean - y) ** 2), "auc": average(_auc_influence(y == 1, mean))}
     expected = {f"coverage_{name}": float(rows[f"expected_{name}"].mean()) for name in names}

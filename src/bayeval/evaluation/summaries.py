@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayeval.evaluation.row_statistics import Columns, Intervals, scaled
-from bayeval.evaluation.scored import HeldOut, score_rows
+from bayeval.evaluation.scored import HeldOut, score_rows, stated_intervals
 from bayeval.prediction.blocks import Observed
 from bayeval.prediction.matrices import GroupChoice
 from bayeval.prediction.resolve import AnyModel
@@ -23,12 +23,13 @@ def prediction_table(
     model: AnyModel | None = None,
     data: Any = None,
     *,
-    prob_inner: float = 0.5,
-    prob_outer: float = 0.95,
+    prob_inner: float | None = None,
+    prob_outer: float | None = None,
     y: Any = None,
     yrep: Any = None,
     scale: str | None = None,
     re_form: GroupChoice = None,
+    allow_new_levels: bool = False,
 ) -> pd.DataFrame:
     """Each row's predictive distribution, on the data's index, without ever holding all the draws.
 
@@ -36,8 +37,18 @@ def prediction_table(
     `error` (y - median) and `error_scaled` (over the MAD). A row that misses its outcome is still predicted. One that
     misses a predictor is NaN throughout, with a warning. The arguments are those of `prediction_summary`.
     """
-    intervals = Intervals.checked(prob_inner, prob_outer)
-    scored = score_rows(model, data, intervals, y=y, yrep=yrep, scale=scale, re_form=re_form, scoring=False)
+    intervals = stated_intervals(model, prob_inner, prob_outer)
+    scored = score_rows(
+        model,
+        data,
+        intervals,
+        y=y,
+        yrep=yrep,
+        scale=scale,
+        re_form=re_form,
+        allow_new_levels=allow_new_levels,
+        scoring=False,
+    )
     table, used = scored.table(), scored.used
     if np.isnan(scored.observed.y).all():
         table = table.drop(columns=["y", "error", "error_scaled"])
@@ -50,14 +61,15 @@ def prediction_summary(
     model: AnyModel | HeldOut | None = None,
     data: Any = None,
     *,
-    prob_inner: float = 0.5,
-    prob_outer: float = 0.95,
+    prob_inner: float | None = None,
+    prob_outer: float | None = None,
     stable: bool | None = None,
     by: Any = None,
     y: Any = None,
     yrep: Any = None,
     scale: str | None = None,
     re_form: GroupChoice = None,
+    allow_new_levels: bool = False,
 ) -> pd.DataFrame:
     """How far outcomes fall from their predictions: `mae`, `mae_scaled`, `within_50` and `within_95`.
 
@@ -68,21 +80,23 @@ def prediction_summary(
         model: A fit, a model from elsewhere, or a cross-validation for its out-of-fold rows. That keeps its own
             intervals and scale, and by default its `stable`.
         data: The rows to score; the model's own by default.
-        prob_inner: The probability of the inner interval, which names its column.
-        prob_outer: Likewise for the outer one.
+        prob_inner: The probability of the inner interval, which names its column; 0.5 by default.
+        prob_outer: Likewise for the outer one; 0.95 by default.
         stable: `True`, the default, is the book's definition. `False` uses the predictive mean and sd, as today's R
             package does.
         by: A column, a list of columns or a label a row: gives one row a group.
         y: With `yrep`, in place of `model`: the observed outcome.
         yrep: `(draws, rows)` simulations of it, from any model.
         scale: `"original"` scores a transformed outcome in the data's units.
-        re_form: As in `posterior_predict`.
+        re_form: As in `posterior_predict`, like `allow_new_levels`.
     """
-    intervals = Intervals.checked(prob_inner, prob_outer)
-    scored = score_rows(model, data, intervals, y=y, yrep=yrep, scale=scale, re_form=re_form)
+    intervals = stated_intervals(model, prob_inner, prob_outer)
+    scored = score_rows(
+        model, data, intervals, y=y, yrep=yrep, scale=scale, re_form=re_form, allow_new_levels=allow_new_levels
+    )
     labels, groups = scored.split(by)
     stable = (model.stable if isinstance(model, HeldOut) else True) if stable is None else flag("stable", stable)
-    return pd.DataFrame([summarise_predictions(rows, scored.intervals, stable) for _, rows in groups], labels)
+    return pd.DataFrame([summarise_predictions(group.columns, scored.intervals, stable) for group in groups], labels)
 
 
 def summarise_predictions(rows: Columns, intervals: Intervals, stable: bool) -> dict[str, float]:
@@ -116,6 +130,7 @@ def classification_summary(
     y: Any = None,
     yrep: Any = None,
     re_form: GroupChoice = None,
+    allow_new_levels: bool = False,
 ) -> Classification:
     """Class each row as a success where its predictive probability is at least `cutoff`, and count the hits.
 
@@ -126,10 +141,10 @@ def classification_summary(
     """
     usual = model.cutoff if isinstance(model, HeldOut) else 0.5
     cutoff = usual if cutoff is None else probability("cutoff", cutoff, ends=True)
-    scored = score_rows(model, data, y=y, yrep=yrep, re_form=re_form)
+    scored = score_rows(model, data, y=y, yrep=yrep, re_form=re_form, allow_new_levels=allow_new_levels)
     require_binary(scored.observed)
     labels, groups = scored.split(by)
-    matrices = [confusion_counts(rows, cutoff) for _, rows in groups]
+    matrices = [confusion_counts(group.columns, cutoff) for group in groups]
     classes = pd.Index(scored.observed.classes or (0, 1))
     tables = [pd.DataFrame(counts, classes.rename("observed"), classes.rename("predicted")) for counts in matrices]
     confusion = tables[0] if by is None else pd.concat(tables, keys=labels, names=labels.names)

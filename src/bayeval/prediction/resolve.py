@@ -12,12 +12,13 @@ from bayeval.data.frames import as_frame
 from bayeval.data.missing import complete_rows, select_rows
 from bayeval.data.row_values import UsedRows
 from bayeval.fitting.fit import Fit
-from bayeval.model.design import Rows
+from bayeval.model.design import Design, Rows
+from bayeval.model.specification import Model
 from bayeval.prediction.blocks import Block, Predictions
 from bayeval.prediction.external import ExternalModel
 from bayeval.prediction.from_fit import FitPredictions
 from bayeval.prediction.matrices import GroupChoice, fit_predictions, group_choice
-from bayeval.support.arguments import one_of
+from bayeval.support.arguments import flag, one_of
 from bayeval.support.arrays import Ints
 from bayeval.support.errors import BayevalError
 
@@ -29,6 +30,7 @@ class Resolved:
     predictions: Predictions[Block]
     used: UsedRows
     in_sample: bool
+    design: Design | None = None  # where the model is one of ours
 
 
 def resolve(
@@ -40,15 +42,19 @@ def resolve(
     log_lik: Any = None,
     scale: str | None = None,
     re_form: GroupChoice = None,
+    allow_new_levels: bool = False,
     scoring: bool = True,
 ) -> Resolved:
-    """Incomplete rows are dropped with a warning. Unless `scoring`, those that miss only the outcome stay."""
+    """Incomplete rows are dropped with a warning.
+
+    Unless `scoring`, those that miss only the outcome stay, as do those with no trials.
+    """
     scale = "model" if scale is None else scale
     arrays = any(given is not None for given in (y, yrep, log_lik))
     if arrays == (model is not None):
         raise TypeError("Give either a model, or its draws as y= with yrep= or log_lik=.")
     if isinstance(model, Fit):
-        return _resolve_fit(model, data, scale, re_form, scoring)
+        return _resolve_fit(model, data, scale, re_form, scoring, flag("allow_new_levels", allow_new_levels))
     if arrays:
         if (yrep is None and log_lik is None) or (y is None and scoring):
             raise TypeError("y= and yrep= go together: the observed outcome, and (draws, rows) simulations of it.")
@@ -70,23 +76,37 @@ def resolve(
     return Resolved(external.predictions.only(kept), external.used.only(kept), in_sample=not arrays)
 
 
-def rows_of(fit: Fit, data: Any, *, scoring: bool = True, known_groups: bool = True) -> tuple[Rows, UsedRows]:
+def observations(fit: Fit) -> tuple[Model, UsedRows]:
+    """The fit's model and rows, without any that have no trials. A fit from an old file may hold some."""
+    has_trials = fit.model.rows.trials > 0
+    if has_trials.all():
+        return fit.model, fit.used
+    return fit.model.on_rows(np.flatnonzero(has_trials)), fit.used.only(has_trials)
+
+
+def rows_of(
+    fit: Fit, data: Any, *, scoring: bool = True, known_groups: bool = True, allow_new_levels: bool = False
+) -> tuple[Rows, UsedRows]:
     design = fit.model.design
     if data is None:
-        return fit.model.rows, fit.used
+        model, used = observations(fit) if scoring else (fit.model, fit.used)
+        return model.rows, used
     frame = as_frame(data)
     needed = [*design.predictor_columns, *(design.group_columns if known_groups else ())]
-    needed += design.outcome.columns if scoring or design.outcome.is_paired else []
+    needed += design.outcome.columns if scoring else design.outcome.trial_columns
     action = "Dropped" if scoring else "Made no prediction for"
     kept = complete_rows(frame, list(dict.fromkeys(needed)), dated=design.reads_index, action=action)
-    return design.encode(select_rows(frame, kept), "data", outcome=True, known_groups=known_groups), UsedRows(
-        frame, kept
+    if scoring:
+        kept[kept] = design.outcome.observed_rows(select_rows(frame, kept))
+    rows = design.encode(
+        select_rows(frame, kept), "data", outcome=True, known_groups=known_groups, allow_new_levels=allow_new_levels
     )
+    return rows, UsedRows(frame, kept)
 
 
 def is_own_data(fit: Fit, rows: Rows) -> bool:
     """Whether these are the fitted rows, in any order."""
-    own = fit.model.rows
+    own = observations(fit)[0].rows
     return rows is own or (
         len(rows) == len(own) and np.array_equal(np.sort(fingerprints(rows)), np.sort(fingerprints(own)))
     )
@@ -99,13 +119,18 @@ def fingerprints(rows: Rows) -> Ints:
     return pd.util.hash_pandas_object(table, index=False).to_numpy().view(np.intp)
 
 
-def _resolve_fit(fit: Fit, data: Any, scale: str, re_form: GroupChoice, scoring: bool) -> Resolved:
-    groups = group_choice(re_form)
-    as_fitted = groups == "known" or not fit.model.design.groupings
+def _resolve_fit(
+    fit: Fit, data: Any, scale: str, re_form: GroupChoice, scoring: bool, allow_new_levels: bool
+) -> Resolved:
+    groups, design = group_choice(re_form), fit.model.design
+    as_fitted = groups == "known" or not design.groupings
+    rows, used = rows_of(fit, data, scoring=scoring, known_groups=groups == "known", allow_new_levels=allow_new_levels)
     if data is None:
-        return Resolved(fit_predictions(fit, seed=fit.resolved_seed, re_form=re_form, scale=scale), fit.used, as_fitted)
-    rows, used = rows_of(fit, data, scoring=scoring, known_groups=groups == "known")
+        source = fit_predictions(fit, seed=fit.resolved_seed, re_form=re_form, scale=scale)
+        if len(rows) < len(source):
+            source = source.take(np.flatnonzero(used.kept[fit.used.kept]))
+        return Resolved(source, used, as_fitted, design)
     source = FitPredictions(
-        fit.model.design, fit.posterior, rows, fit.resolved_seed, scale=scale, typical_group=groups == "typical"
+        design, fit.posterior, rows, fit.resolved_seed, scale=scale, typical_group=groups == "typical"
     )
-    return Resolved(source, used, as_fitted and is_own_data(fit, rows))
+    return Resolved(source, used, as_fitted and is_own_data(fit, rows), design)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
-from bayeval.evaluation.scored import ScoredRows, standard_error_of_sum
+from bayeval.evaluation.scored import ScoredRows
 from bayeval.evaluation.scoring import score_table
 from bayeval.evaluation.summaries import accuracy_rates, confusion_counts, summarise_predictions
+from bayeval.evaluation.tail_densities import tail_troubles
 from bayeval.report.evidence import Evidence
 from bayeval.report.findings import ACCURATE, Finding
 from bayeval.support.display import number_text
@@ -72,6 +74,8 @@ def accuracy_findings(evidence: Evidence, table: pd.DataFrame, cutoff: float) ->
             f"and a 95% interval is on average {number_text(judged['width_95'])} wide."
         )
         yield Finding(ACCURATE, "error", "note", statement, "Decide whether that is close enough for its use.")
+    for statement in tail_troubles(evidence.judged.used.index, evidence.judged.unreliable):
+        yield Finding(ACCURATE, "log score", "note", statement, "No other measure depends on it.")
     if evidence.baseline is None:
         statement = (
             "A model fitted elsewhere cannot be refitted here, so these figures flatter it and have no baseline."
@@ -79,7 +83,7 @@ def accuracy_findings(evidence: Evidence, table: pd.DataFrame, cutoff: float) ->
         yield Finding(ACCURATE, "baseline", "note", statement, "Use loo, or cv_kfold with a function that refits it.")
         return
     model, baseline = evidence.judged.columns["crps"], evidence.baseline.columns["crps"]
-    gain, se = (baseline - model).sum() / baseline.sum(), standard_error_of_sum(baseline - model) / baseline.sum()
+    gain, se = np.divide(evidence.judged.total(baseline - model), baseline.sum())
     score = "Brier score" if observed.binary else "CRPS"
     numbers = f"its error ({score}) is {abs(gain):.1%} {'lower' if gain > 0 else 'higher'}" + (
         f" (se {se:.1%})" if se > 0 else ""

@@ -14,7 +14,7 @@ from bayeval.prediction.resolve import AnyModel
 from bayeval.report import accuracy, page
 from bayeval.report.evidence import Evidence, gather
 from bayeval.report.findings import ACCURATE, FAIR, OPEN_QUESTIONS, WRONG, Finding, decide
-from bayeval.support.arguments import probability
+from bayeval.support.arguments import flag, probability
 from bayeval.support.display import table_text
 
 
@@ -72,7 +72,15 @@ class Report:
         )
 
 
-def evaluate(model: AnyModel, data: Any = None, *, by: Any = None, order: Any = None, cutoff: float = 0.5) -> Report:
+def evaluate(
+    model: AnyModel,
+    data: Any = None,
+    *,
+    by: Any = None,
+    order: Any = None,
+    cutoff: float = 0.5,
+    allow_new_levels: bool = False,
+) -> Report:
     """Find out how wrong, how accurate and how fair a model is.
 
     A fit is judged on rows that it has not seen: `data` if those are new, and otherwise by 10-fold cross-validation.
@@ -85,11 +93,12 @@ def evaluate(model: AnyModel, data: Any = None, *, by: Any = None, order: Any = 
         order: The rows' order in time, to test for autocorrelation; by default a weekday model's dates, or a
             DatetimeIndex.
         cutoff: The probability at which a binary outcome is classed as a success.
+        allow_new_levels: Groups in `data` that the fit has not seen are expected, and need no warning.
     """
     from bayeval.report import fairness, wrongness  # they import scipy.stats
 
     cutoff = probability("cutoff", cutoff, ends=True)
-    evidence = gather(model, data, order)
+    evidence = gather(model, data, order, flag("allow_new_levels", allow_new_levels))
     table = accuracy.accuracy_table(evidence, cutoff)
     groups = None if by is None else fairness.group_table(evidence, by, cutoff)
     group_checks = [] if groups is None else fairness.group_checks(evidence, by, groups)

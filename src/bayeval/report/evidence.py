@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,20 +12,29 @@ import pandas as pd
 
 from bayeval.data import columns
 from bayeval.data.frames import as_frame
+from bayeval.data.row_values import UsedRows
+from bayeval.engines.dispatch import sample
+from bayeval.engines.settings import Sampling
 from bayeval.evaluation.calibration import pit_values
-from bayeval.evaluation.cross_validation import cv_kfold, time_order
-from bayeval.evaluation.folds import periods_of
-from bayeval.evaluation.scored import HeldOut, ScoredRows, score_rows
-from bayeval.fitting.calls import stan_glm, update
+from bayeval.evaluation.cross_validation import Subject, join_folds, rows_on_prior, time_order
+from bayeval.evaluation.fold_runs import run_folds
+from bayeval.evaluation.fold_workers import Refitter, SharedDesign, sampler_troubles
+from bayeval.evaluation.folds import kfold_plan, periods_of
+from bayeval.evaluation.row_statistics import Intervals
+from bayeval.evaluation.scored import HeldOut, ScoredRows, score_resolved, score_rows
 from bayeval.fitting.fit import Fit
+from bayeval.fitting.recipes import Regression
 from bayeval.model import syntax
 from bayeval.model.design import Rows
 from bayeval.model.formula_design import FormulaDesign
-from bayeval.model.priors import DEFAULT
+from bayeval.model.priors import DEFAULT, decov
+from bayeval.model.specification import Model
 from bayeval.prediction.external import ExternalModel
-from bayeval.prediction.resolve import AnyModel, fingerprints, is_own_data, rows_of
-from bayeval.support.arrays import Floats, Ints
-from bayeval.support.errors import BayevalError, BayevalWarning
+from bayeval.prediction.from_fit import FitPredictions
+from bayeval.prediction.resolve import AnyModel, Resolved, fingerprints, is_own_data, rows_of
+from bayeval.support.arrays import Bools, Floats, Ints
+from bayeval.support.errors import BayevalError
+from bayeval.support.randomness import random_stream
 
 PREDICTION = "the predicted value"
 _FEWEST_ROWS = 3
@@ -43,7 +51,7 @@ class Evidence:
     predictors: dict[str, Floats]  # the numeric ones, and the prediction itself
     factors: dict[str, Ints]
     order: pd.Series | None = None
-    refit_warnings: Sequence[str] = ()
+    refit_troubles: Sequence[str] = ()
     set_aside: int = 0  # rows with a level that their fold never saw, whose predictions only show the prior
 
     @property
@@ -64,42 +72,43 @@ class Evidence:
 
     def as_result(self) -> HeldOut:
         """The judged rows in the form that the plots take."""
-        return HeldOut(self.judged, None, "model", 0.5, stable=True)
+        return HeldOut(self.judged, self.method)
 
 
-def gather(model: object, data: Any, order: Any) -> Evidence:
+@dataclass(frozen=True)
+class _OutOfSample:
+    model: ScoredRows
+    baseline: ScoredRows
+    method: str
+    troubles: list[str]
+    on_prior: Bools
+
+
+def gather(model: object, data: Any, order: Any, allow_new_levels: bool) -> Evidence:
     if isinstance(model, Fit):
-        evidence = _from_fit(model, data)
+        evidence = _from_fit(model, data, allow_new_levels)
     elif isinstance(model, ExternalModel):
         evidence = _from_elsewhere(model.described_by(data))
     else:
         raise TypeError(
             f"evaluate takes a Fit, or a model from be.from_arviz or be.from_cmdstanpy, not {type(model).__name__}."
         )
-    design = model.model.design if isinstance(model, Fit) else None
-    return replace(evidence, order=time_order(evidence.judged.used, design, order))
+    return replace(evidence, order=time_order(evidence.judged.used, evidence.judged.design, order))
 
 
-def _from_fit(fit: Fit, data: Any) -> Evidence:
+def _from_fit(fit: Fit, data: Any, allow_new_levels: bool) -> Evidence:
     if fit.model.prior_only:
         raise BayevalError("evaluate needs a posterior, and this fit has prior_PD=True. Check priors with be.pp_check.")
     if fit.nobs < _FEWEST_ROWS:
         raise BayevalError(f"evaluate needs at least {_FEWEST_ROWS} rows, and the fit has {fit.nobs}.")
-    rows, used = rows_of(fit, data if data is None else as_frame(data).copy())
-    own, simplest, aside = is_own_data(fit, rows), _intercept_only(fit), np.zeros(len(rows), dtype=bool)
-    with warnings.catch_warnings(record=True) as caught:  # they become findings
-        warnings.simplefilter("always", BayevalWarning)
-        warnings.filterwarnings("ignore", "The level")  # those rows are set aside
-        if own:  # `data` may bring them in another order, or with columns that a loaded fit lacks
-            k, given = min(10, fit.nobs), None if data is None else used.copy()
-            cv, baseline = cv_kfold(fit, given, k), cv_kfold(simplest, given, k).scored
-            held_out, method = cv.scored, f"{k}-fold cross-validation"
-            aside = cv.on_prior if (~cv.on_prior).sum() >= _FEWEST_ROWS else aside
-        else:
-            _refuse_fitted_rows(fit, rows)
-            held_out, baseline = (score_rows(each, used.copy(), scores=True) for each in (fit, simplest))
-            method = "new data"
-    held_out, baseline = (replace(scored, used=used).only(~aside) for scored in (held_out, baseline))
+    rows, used = rows_of(fit, data if data is None else as_frame(data).copy(), allow_new_levels=allow_new_levels)
+    if is_own_data(fit, rows):  # `data` may bring them in another order, or with columns that a loaded fit lacks
+        found = _cross_validated(fit, None if data is None else used.copy())
+    else:
+        _refuse_fitted_rows(fit, rows)
+        found = _on_new_rows(fit, rows, used)
+    aside = found.on_prior if (~found.on_prior).sum() >= _FEWEST_ROWS else np.zeros(len(rows), dtype=bool)
+    held_out, baseline = (replace(scored, used=used).only(~aside) for scored in (found.model, found.baseline))
     rows, frame, design = rows.take(np.flatnonzero(~aside)), held_out.used.copy(), fit.model.design
     names = design.predictor_columns if isinstance(design, FormulaDesign) else []
     numeric = {name: columns.as_numbers(frame[name]) for name in names if columns.column_kind(frame[name]) == "number"}
@@ -110,13 +119,43 @@ def _from_fit(fit: Fit, data: Any) -> Evidence:
         in_sample=score_rows(fit, None, scores=True),
         out_of_sample=held_out,
         baseline=baseline,
-        method=method,
+        method=found.method,
         pit=held_out.columns["pit"],
         predictors=numeric,
         factors={name: labels.codes for name, labels in rows.factors.items()},
-        refit_warnings=[str(warning.message) for warning in caught if warning.category is BayevalWarning],
+        refit_troubles=found.troubles,
         set_aside=int(aside.sum()),
     )
+
+
+def _cross_validated(fit: Fit, frame: pd.DataFrame | None) -> _OutOfSample:
+    subject = Subject.of_fit(fit, frame, Intervals())
+    plan = kfold_plan(subject.used, min(10, len(subject.used)), None, None, None, None)
+    simplest = _intercept_only(fit, subject.used.selected)
+    worker = Refitter(SharedDesign(simplest), _baseline_sampling(fit), Intervals(), "model", (0, fit.resolved_seed))
+    folds, baseline_folds = run_folds(subject.worker, plan), run_folds(worker, plan)
+    return _OutOfSample(
+        model=join_folds(subject, plan, folds),
+        baseline=join_folds(replace(subject, model=simplest), plan, baseline_folds),
+        method=f"{plan.count}-fold cross-validation",
+        troubles=[*sampler_troubles(folds, "fold"), *sampler_troubles(baseline_folds, "the baseline's fold")],
+        on_prior=rows_on_prior(plan, folds),
+    )
+
+
+def _on_new_rows(fit: Fit, rows: Rows, used: UsedRows) -> _OutOfSample:
+    simplest = _intercept_only(fit, fit.used.selected)
+    draws = sample(simplest, _baseline_sampling(fit), random_stream(fit.resolved_seed))
+    simplest_rows = simplest.design.encode(used.selected, "data", outcome=True)
+    sources = (
+        FitPredictions(fit.model.design, fit.posterior, rows, fit.resolved_seed),
+        FitPredictions(simplest.design, draws, simplest_rows, fit.resolved_seed),
+    )
+    model, baseline = (
+        score_resolved(Resolved(source, used, False, source.design), Intervals(), scores=True) for source in sources
+    )
+    troubles = [f"In the baseline: {trouble}" for trouble in draws.health.troubles]
+    return _OutOfSample(model, baseline, "new data", troubles, np.zeros(len(rows), dtype=bool))
 
 
 def _refuse_fitted_rows(fit: Fit, rows: Rows) -> None:
@@ -137,13 +176,17 @@ def _refuse_fitted_rows(fit: Fit, rows: Rows) -> None:
         )
 
 
-def _intercept_only(fit: Fit) -> Fit:
+def _intercept_only(fit: Fit, frame: pd.DataFrame) -> Model:
     design = fit.model.design
-    if not isinstance(design, FormulaDesign):
-        return stan_glm(f"{syntax.source(design.outcome.node)} ~ 1", fit.data, seed=fit.resolved_seed)
-    defaults = dict.fromkeys(("prior", "prior_intercept", "prior_aux"), DEFAULT)
-    sampling = {"engine": "auto", "chains": 4, "iter": 2000, "seed": fit.resolved_seed}
-    return update(fit, design.baseline_formula, data=fit.data, **defaults, **sampling)
+    formula = (
+        design.baseline_formula if isinstance(design, FormulaDesign) else f"{syntax.source(design.outcome.node)} ~ 1"
+    )
+    recipe = Regression(formula, fit.family, DEFAULT, DEFAULT, DEFAULT, decov(), prior_PD=False)
+    return recipe.build(frame, design.outcome)[0]
+
+
+def _baseline_sampling(fit: Fit) -> Sampling:
+    return replace(fit.sampling, engine="auto", chains=4, iter=2000)
 
 
 def _from_elsewhere(model: ExternalModel) -> Evidence:

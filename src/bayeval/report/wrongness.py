@@ -19,7 +19,7 @@ FEWEST_ROWS = 20
 
 
 def sampler_findings(evidence: Evidence) -> list[Finding]:
-    troubles = [*evidence.model.troubles, *evidence.refit_warnings]
+    troubles = [*evidence.model.troubles, *evidence.refit_troubles]
     if troubles:
         return [
             Finding(WRONG, "sampler", "problem", trouble, "Settle this before reading the rest.")
