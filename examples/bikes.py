@@ -1,6 +1,7 @@
 """Chapter 10 of Bayes Rules!: how well does temperature predict bike rides?"""
 
 import argparse
+import csv
 import sys
 from pathlib import Path
 
@@ -48,10 +49,18 @@ if __name__ == "__main__":
     )
     parser.add_argument("--engine", default="auto", choices=["auto", "numpy", "stan"])
     parser.add_argument("--output", default="output/bikes", type=Path, help="the folder for figures")
+    parser.add_argument("--encoding", default="utf-8-sig", help="of the file, such as cp1252 or utf-16")
+    parser.add_argument("--decimal", default=".", help="the file's decimal mark")
     arguments = parser.parse_args()
+    reading = {"encoding": arguments.encoding, "decimal": arguments.decimal, "skipinitialspace": True}
     try:
-        evaluate_chapter(
-            pd.read_csv(arguments.csv) if arguments.csv else be.datasets.bikeshare(), arguments.engine, arguments.output
+        bikes = (
+            pd.read_csv(arguments.csv, sep=None, engine="python", **reading)
+            if arguments.csv
+            else be.datasets.bikeshare()
         )
-    except (OSError, ValueError) as error:
+        evaluate_chapter(bikes, arguments.engine, arguments.output)
+    except UnicodeDecodeError as error:
+        sys.exit(f"{arguments.csv}: {error}. Give the file's encoding, as in --encoding cp1252 or --encoding utf-16.")
+    except (OSError, ValueError, LookupError, csv.Error) as error:
         sys.exit(f"{arguments.csv or 'error'}: {error}")

@@ -4,6 +4,7 @@ Without arguments it runs on simulated milk sales that have the statistics of a 
 """
 
 import argparse
+import csv
 import sys
 import warnings
 from pathlib import Path
@@ -69,14 +70,19 @@ if __name__ == "__main__":
     parser.add_argument("--y", help="the outcome's column: sales, or rides for bikeshare")
     parser.add_argument("--day", default="date", help="the column of dates or weekday names")
     parser.add_argument("--output", default="output/weekday", type=Path, help="the folder for figures")
+    parser.add_argument("--encoding", default="utf-8-sig", help="of the file, such as cp1252 or utf-16")
+    parser.add_argument("--decimal", default=".", help="the file's decimal mark")
     arguments = parser.parse_args()
     source = arguments.source
+    reading = {"encoding": arguments.encoding, "decimal": arguments.decimal, "skipinitialspace": True}
     try:
         built_in = {"milk": simulated_milk_sales, "bikeshare": be.datasets.bikeshare}
-        series = built_in[source]() if source in built_in else pd.read_csv(source)
+        series = built_in[source]() if source in built_in else pd.read_csv(source, sep=None, engine="python", **reading)
         print("Simulated milk sales" if source == "milk" else source, end="\n\n")
         run_study(
             series, arguments.y or ("rides" if source == "bikeshare" else "sales"), arguments.day, arguments.output
         )
-    except (OSError, ValueError) as error:
+    except UnicodeDecodeError as error:
+        sys.exit(f"{source}: {error}. Give the file's encoding, as in --encoding cp1252 or --encoding utf-16.")
+    except (OSError, ValueError, LookupError, csv.Error) as error:
         sys.exit(f"{source}: {error}")

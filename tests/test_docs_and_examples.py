@@ -64,12 +64,15 @@ def test_the_weekday_example(tmp_path, arguments, rmse):
 
 @pytest.mark.parametrize(("name", "options"), [("bikes.py", []), ("weekday.py", ["--y", "rides"])])
 def test_examples_take_a_csv_and_name_what_is_wrong_with_one(tmp_path, rides, name, options):
-    rides.head(100).to_csv(tmp_path / "clean.csv", index=False, date_format="%d/%m/%Y")
-    rides.to_csv(tmp_path / "european.csv", index=False, sep=";", decimal=",")
-    assert "rows:    100" in example(name, "clean.csv", *options, cwd=tmp_path).stdout
+    rides = rides.head(100).assign(city="Zürich")
+    rides.to_csv(
+        tmp_path / "european.csv", index=False, sep=";", decimal=",", encoding="cp1252", date_format="%d/%m/%Y"
+    )
+    read = example(name, "european.csv", "--encoding", "cp1252", "--decimal", ",", *options, cwd=tmp_path)
+    assert "rows:    100" in read.stdout
     failed = example(name, "european.csv", *options, cwd=tmp_path)
     assert failed.returncode == 1
-    assert 'sep=";"' in failed.stderr
+    assert "--encoding cp1252" in failed.stderr
     assert "Traceback" not in failed.stderr
 
 

@@ -258,6 +258,12 @@ def test_misread_files_get_the_cause(rides, options, message):
         draws(saved_as(rides, **options), "rides ~ . - date")
 
 
+def test_a_title_that_misled_the_search_for_a_separator_is_named(rides):
+    text = "# Exported on Monday\n" + rides[["temp_feel", "rides"]].to_csv(index=False)
+    with refusal("title above its header"):
+        draws(pd.read_csv(io.StringIO(text), sep=None, engine="python"), "rides ~ temp_feel")
+
+
 @pytest.mark.parametrize(("values", "family"), [(["0", "1", "?", "-"], "gaussian"), (["1", "n/a"], "binomial")])
 def test_marks_among_a_few_numbers_are_not_levels(data, values, family):
     with refusal("'odd' looks like numbers"):

@@ -1,5 +1,6 @@
 """Users' tables: accepting them, finding their columns, and saying which rows are at fault."""
 
+import re
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
@@ -82,7 +83,7 @@ def _missing_column_advice(frame: pd.DataFrame, name: Hashable) -> str:
     for separator, reading in ((";", 'sep=";" (and decimal="," if it has decimal commas)'), ("\t", 'sep="\\t"')):
         if any(separator in header and str(name) in header for header in headers):
             return f"Its header was read as one name, {shown(headers[0])}. Read the file with {reading}."
-    if any(str(name) in cell.replace("\t", ";").split(";") for cell in cells):
+    if any(str(name) in re.split(r"\s*[,;\t|]\s*", cell) for cell in cells):
         return "That name is in one of its rows, so the file has a title above its header. Skip it with skiprows=."
     if name in frame.index.names:
         return "It is the index; make it a column with data.reset_index()."
