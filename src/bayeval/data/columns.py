@@ -47,6 +47,8 @@ class Labels:
 
 def level_text(value: object) -> str:
     """One spelling whatever the dtype: 7.0 is "7", since a missing value turns integers into floats."""
+    if type(value) is str:
+        return value
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime.datetime) else str(value)
@@ -97,7 +99,7 @@ def as_labels(column: pd.Series) -> Labels:
         return _merged(codes, [level_text(value) for value in column.cat.categories[used]])
     codes, values = _factorize(column)
     by_value = all(isinstance(value, Real) for value in values)
-    order = sorted(range(len(values)), key=lambda code: values[code] if by_value else str(values[code]))
+    order = sorted(range(len(values)), key=(values if by_value else list(map(str, values))).__getitem__)
     return _merged(np.argsort(order)[codes], [level_text(values[code]) for code in order])
 
 
@@ -159,7 +161,7 @@ def as_predictor_labels(column: pd.Series) -> Labels:
 
 
 def factorize(column: pd.Series) -> tuple[Ints, Any]:
-    """`pandas.factorize`, which by itself compares Python strings only up to their first NUL."""
+    """`pandas.factorize`, whose older versions compare Python strings only up to their first NUL."""
     if column.dtype != object and getattr(column.dtype, "storage", None) != "python":
         return pd.factorize(column)  # type: ignore[no-any-return]
     padded = np.concatenate([column.to_numpy(dtype=object), np.array([None])])  # None makes it compare objects
@@ -172,7 +174,9 @@ def _factorize(column: pd.Series) -> tuple[Ints, list[Any]]:
         codes, values = factorize(column)
     except TypeError as error:
         raise BayevalError(f"Column {shown(column.name)} holds lists or the like. Give one value a cell.") from error
-    return codes, list(values.to_numpy() if values.dtype == np.float32 else values)  # as a float, 0.1 gains digits
+    if values.dtype == np.float32:
+        return codes, list(values.to_numpy())  # as a Python float, 0.1 would gain digits
+    return codes, values.tolist()
 
 
 def _merged(codes: Ints, texts: list[str]) -> Labels:

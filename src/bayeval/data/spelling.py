@@ -41,7 +41,9 @@ def value_of(label: str) -> str:
 
 def likeness(label: str) -> str:
     """The same for labels that differ only by a likely slip. Signs count, so "A+" is not like "A-"."""
-    text = " ".join(value_of(label).casefold().split()).translate(_PLAIN_MARKS)
+    text = " ".join(value_of(label).casefold().split())
+    if not text.isascii():
+        text = text.translate(_PLAIN_MARKS)
     if len(text) > 2 and text[0] == text[-1] and text[0] in "'\"":
         text = text[1:-1]
     return _STRAY_MARKS.sub("", text).strip() or text
