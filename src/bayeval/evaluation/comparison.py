@@ -34,8 +34,8 @@ def loo_compare(models: Models, *others: Compared) -> pd.DataFrame:
     rows = []
     for name in ranking:
         scored = results[name]
-        elpd_diff, se_diff = scored.total(scored.columns["elpd"] - best)
-        elpd, se = scored.total(scored.columns["elpd"])
+        elpd_diff, se_diff = scored.dependence.total(scored.columns["elpd"] - best)
+        elpd, se = scored.dependence.total(scored.columns["elpd"])
         row = {"elpd_diff": elpd_diff, "se_diff": se_diff, "elpd": elpd, "se": se}
         if IN_SAMPLE in scored.columns:
             row["p_loo"] = scored.columns[IN_SAMPLE].sum() - elpd

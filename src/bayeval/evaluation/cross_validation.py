@@ -75,7 +75,7 @@ class CrossValidation(HeldOut, Printable):
     @property
     def se(self) -> float | None:
         """The standard error of `elpd`. It allows for groups that were held out whole, and for a backtest's streaks."""
-        return None if self.elpd is None else self.scored.total(self.scored.columns["elpd"])[1]
+        return None if self.elpd is None else self.scored.dependence.total(self.scored.columns["elpd"])[1]
 
     def _sections(self) -> list[Section]:
         sections: list[Section] = [f"Cross-validation on {self.plan.question}", self.folds, "Mean over folds", self.cv]

@@ -2,27 +2,40 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from bayeval.support.arrays import Floats, Ints
 
+Estimate = tuple[float, float]  # a value and its standard error
+
 _FEWEST_FOLDS = 4  # fewer totals than this say too little about their own spread
 
 
-class Dependence(Protocol):
+class Dependence(ABC):
+    @abstractmethod
     def variance_of_sum(self, values: Floats) -> float:
         """Of finite `values`, one a row; NaN where there are too few to tell."""
 
+    @abstractmethod
     def take(self, positions: Ints) -> Dependence: ...
 
+    @abstractmethod
     def is_same(self, other: Dependence) -> bool: ...
+
+    def total(self, values: Floats) -> Estimate:
+        total = float(values.sum())
+        return total, float(np.sqrt(self.variance_of_sum(values))) if np.isfinite(total) else np.nan
+
+    def average(self, values: Floats) -> Estimate:
+        mean = float(values.mean())
+        return mean, float(np.sqrt(self.variance_of_sum(values - mean))) / len(values) if np.isfinite(mean) else np.nan
 
 
 @dataclass(frozen=True)
-class Independent:
+class Independent(Dependence):
     def variance_of_sum(self, values: Floats) -> float:
         return _variance_of_independent_sum(values)
 
@@ -34,7 +47,7 @@ class Independent:
 
 
 @dataclass(frozen=True, eq=False)
-class Clustered:
+class Clustered(Dependence):
     """Groups that were held out whole. Their totals are independent, and their rows are not."""
 
     clusters: Ints
@@ -50,7 +63,7 @@ class Clustered:
 
 
 @dataclass(frozen=True, eq=False)
-class Serial:
+class Serial(Dependence):
     """The rows of a backtest. Errors run in streaks over periods, and the rows of a fold share one fit."""
 
     periods: Ints

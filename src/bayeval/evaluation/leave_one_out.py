@@ -52,7 +52,7 @@ class Loo(ScoredResult, Printable):
     @property
     def se(self) -> float:
         """The standard error of `elpd`."""
-        return self.scored.total(self.columns["elpd"])[1]
+        return self.scored.dependence.total(self.columns["elpd"])[1]
 
     @property
     def p_loo(self) -> float:

@@ -32,10 +32,12 @@ def paired(results: Mapping[str, ScoredRows]) -> dict[str, ScoredRows]:
 
 def matching_order(first: ScoredRows, second: ScoredRows) -> Ints | None:
     """The positions in `second` of the rows of `first`, if it has exactly those."""
-    if first is second:
-        return np.arange(len(first))
     if len(first) != len(second):
         return None
+    as_given = np.arange(len(first))
+    same_data = np.array_equal(first.used.kept, second.used.kept) and first.used.frame.equals(second.used.frame)
+    if same_data and _outcomes_agree(first, second, as_given):
+        return as_given
     shared = _shared_columns(first, second)
     for order in _proposed_orders(first, second, shared):
         if _outcomes_agree(first, second, order) and _columns_agree(first.y, shared, order):

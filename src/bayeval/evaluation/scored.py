@@ -20,8 +20,6 @@ from bayeval.prediction.resolve import Resolved, resolve
 from bayeval.support.arrays import Bools, Floats, Ints
 from bayeval.support.errors import BayevalError
 
-Estimate = tuple[float, float]  # a value and its standard error
-
 
 @dataclass(frozen=True, eq=False)
 class ScoredRows:
@@ -56,15 +54,6 @@ class ScoredRows:
         """Whether the model has a scale of its own, which need not be the scale of these columns."""
         return self.design is not None and self.design.outcome.transform is not None
 
-    def total(self, values: Floats) -> Estimate:
-        """The sum of a value a row."""
-        variance = self.dependence.variance_of_sum(values) if np.isfinite(values).all() else np.nan
-        return float(values.sum()), float(np.sqrt(variance))
-
-    def average(self, values: Floats) -> Estimate:
-        centre = float(values.mean())
-        return centre, self.total(values - centre)[1] / len(values) if np.isfinite(centre) else np.nan
-
     def table(self) -> pd.DataFrame:
         return pd.DataFrame(self.columns, self.used.index, copy=True)
 
@@ -76,19 +65,19 @@ class ScoredRows:
             return self
         return self._take(order, UsedRows.all_of(self.used.selected.iloc[order], is_partial=self.used.is_partial))
 
-    def split(self, by: Any) -> tuple[pd.Index, Iterator[ScoredRows]]:
-        """The groups of `by`, and the rows of each, which keep only their labels. Without `by` there is one group."""
-        if by is None:
-            return pd.RangeIndex(1), iter([self])
+    def split(self, by: Any) -> tuple[pd.Index, Iterator[tuple[Ints, Columns]]]:
+        """The groups of `by`, and each one's row positions and columns. Without `by` there is one group."""
         codes, labels = self.used.groups(by, "by")
-        index = self.used.index
-        groups = (self._take(rows, UsedRows.all_of(pd.DataFrame(index=index[rows]))) for rows in group_positions(codes))
-        return labels, groups
+        groups = ((rows, self._columns_at(rows)) for rows in group_positions(codes))
+        return pd.RangeIndex(1) if by is None else labels, groups
+
+    def _columns_at(self, positions: Ints) -> Columns:
+        return {name: column[positions] for name, column in self.columns.items()}
 
     def _take(self, positions: Ints, used: UsedRows) -> ScoredRows:
         return replace(
             self,
-            columns={name: column[positions] for name, column in self.columns.items()},
+            columns=self._columns_at(positions),
             observed=take_observed(self.observed, positions),
             used=used,
             dependence=self.dependence.take(positions),

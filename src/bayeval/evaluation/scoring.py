@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeval.evaluation.scored import Estimate, HeldOut, ScoredRows, score_rows, stated_intervals
+from bayeval.evaluation.dependence import Estimate
+from bayeval.evaluation.row_statistics import Columns
+from bayeval.evaluation.scored import HeldOut, ScoredRows, score_rows, stated_intervals
 from bayeval.evaluation.summaries import is_covered
 from bayeval.evaluation.tail_densities import tail_troubles
 from bayeval.prediction.from_fit import FitBlock, FitPredictions
 from bayeval.prediction.matrices import GroupChoice
 from bayeval.prediction.resolve import AnyModel
-from bayeval.support.arrays import Floats
+from bayeval.support.arrays import Floats, Ints
 from bayeval.support.errors import warn
 
 
@@ -51,7 +53,7 @@ def scores(
 
 def score_table(scored: ScoredRows, by: Any = None) -> pd.DataFrame:
     labels, groups = scored.split(by)
-    found = [score_group(group) for group in groups]
+    found = [score_group(scored, positions, rows) for positions, rows in groups]
     index = pd.Index(found[0], name="score")
     if by is not None:
         outer = labels.repeat(len(index))
@@ -60,9 +62,10 @@ def score_table(scored: ScoredRows, by: Any = None) -> pd.DataFrame:
     return pd.DataFrame([row for group in found for row in group.values()], index, ["estimate", "se", "expected"])
 
 
-def score_group(scored: ScoredRows) -> dict[str, tuple[float, float, float]]:
+def score_group(scored: ScoredRows, positions: Ints, rows: Columns) -> dict[str, tuple[float, float, float]]:
     """Each score's estimate, standard error and expected value."""
-    rows, y, mean, average = scored.columns, scored.y, scored.mean, scored.average
+    average = scored.dependence.take(positions).average
+    y, mean = rows["y"], rows["mean"]
     found = {"crps": average(rows["crps"])}
     if "elpd" in rows:  # an infinite Jacobian leaves no density to score
         found["log_score"] = average(np.where(rows["elpd"] == np.inf, np.nan, rows["elpd"]))
@@ -70,7 +73,9 @@ def score_group(scored: ScoredRows) -> dict[str, tuple[float, float, float]]:
     names = scored.intervals.by_name
     found |= {f"width_{name}": average(rows[f"upper_{name}"] - rows[f"lower_{name}"]) for name in names}
     found |= {f"coverage_{name}": average(is_covered(rows, name).astype(float)) for name in names}
-    found["r2"] = _bayesian_r2(scored.in_sample) if scored.in_sample else average(_r2_influence(y, mean))
+    found["r2"] = (
+        _bayesian_r2(scored.in_sample.take(positions)) if scored.in_sample else average(_r2_influence(y, mean))
+    )
     if scored.observed.binary:
         found |= {"brier": average((mean - y) ** 2), "auc": average(_auc_influence(y == 1, mean))}
     expected = {f"coverage_{name}": float(rows[f"expected_{name}"].mean()) for name in names}

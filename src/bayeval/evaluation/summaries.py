@@ -96,7 +96,7 @@ def prediction_summary(
     )
     labels, groups = scored.split(by)
     stable = (model.stable if isinstance(model, HeldOut) else True) if stable is None else flag("stable", stable)
-    return pd.DataFrame([summarise_predictions(group.columns, scored.intervals, stable) for group in groups], labels)
+    return pd.DataFrame([summarise_predictions(rows, scored.intervals, stable) for _, rows in groups], labels)
 
 
 def summarise_predictions(rows: Columns, intervals: Intervals, stable: bool) -> dict[str, float]:
@@ -144,7 +144,7 @@ def classification_summary(
     scored = score_rows(model, data, y=y, yrep=yrep, re_form=re_form, allow_new_levels=allow_new_levels)
     require_binary(scored.observed)
     labels, groups = scored.split(by)
-    matrices = [confusion_counts(group.columns, cutoff) for group in groups]
+    matrices = [confusion_counts(rows, cutoff) for _, rows in groups]
     classes = pd.Index(scored.observed.classes or (0, 1))
     tables = [pd.DataFrame(counts, classes.rename("observed"), classes.rename("predicted")) for counts in matrices]
     confusion = tables[0] if by is None else pd.concat(tables, keys=labels, names=labels.names)

@@ -83,7 +83,7 @@ def accuracy_findings(evidence: Evidence, table: pd.DataFrame, cutoff: float) ->
         yield Finding(ACCURATE, "baseline", "note", statement, "Use loo, or cv_kfold with a function that refits it.")
         return
     model, baseline = evidence.judged.columns["crps"], evidence.baseline.columns["crps"]
-    gain, se = np.divide(evidence.judged.total(baseline - model), baseline.sum())
+    gain, se = np.divide(evidence.judged.dependence.total(baseline - model), baseline.sum())
     score = "Brier score" if observed.binary else "CRPS"
     numbers = f"its error ({score}) is {abs(gain):.1%} {'lower' if gain > 0 else 'higher'}" + (
         f" (se {se:.1%})" if se > 0 else ""

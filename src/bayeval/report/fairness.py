@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -33,15 +34,15 @@ def group_table(evidence: Evidence, by: Any, cutoff: float) -> pd.DataFrame:
     labels, groups = judged.split(by)
     wanted = ("bias", "brier") if judged.observed.binary else ("bias", "crps", "coverage_50", "coverage_95")
     rows = []
-    for group in groups:
-        scores = score_group(group)
-        row: dict[str, float] = {"rows": len(group)}
+    for positions, columns in groups:
+        scores = score_group(replace(judged, in_sample=None), positions, columns)
+        row: dict[str, float] = {"rows": len(positions)}
         for name in wanted:
             row[name], row[f"{name}_se"], expected = scores[name]
             if name.startswith("coverage"):
                 row[f"{name}_expected"] = expected
         if judged.observed.binary:
-            counts = confusion_counts(group.columns, cutoff)
+            counts = confusion_counts(columns, cutoff)
             cases = (*counts.sum(axis=1)[::-1], counts.sum())
             for (name, rate), size in zip(accuracy_rates(counts).items(), cases, strict=True):
                 row |= {name: rate, f"{name}_se": np.sqrt(rate * (1 - rate) / max(size, 1))}
