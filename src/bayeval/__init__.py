@@ -57,9 +57,9 @@ from bayeval.plots.chains import (
     mcmc_trace,
     mcmc_violin,
 )
-from bayeval.plots.fitted import plot_fitted_pair, plot_observed_predicted, plot_outcome, plot_weekday_profile
 from bayeval.plots.fitted_lines import plot_fitted_lines
 from bayeval.plots.model_check import pp_check
+from bayeval.plots.outcomes import plot_fitted_pair, plot_observed_predicted, plot_outcome, plot_weekday_profile
 from bayeval.plots.predictive import plot_predictive, ppc_intervals
 from bayeval.plots.replicates import (
     ppc_bars,

@@ -24,6 +24,7 @@ from bayeval.plots.canvas import (
     Horizontal,
     Panels,
     add_legend,
+    add_note,
     by_group,
     make_panels,
     one_axes,
@@ -31,9 +32,11 @@ from bayeval.plots.canvas import (
     point_style,
     returned,
 )
+from bayeval.plots.proportions import Units
 from bayeval.prediction.resolve import AnyModel
 from bayeval.support.arguments import one_of, probability, whole_number
 from bayeval.support.arrays import Floats, Ints
+from bayeval.support.errors import counted
 
 _Z_95 = 1.959964
 
@@ -122,10 +125,10 @@ def plot_residuals(
     The binned means, with two standard errors, should stay around 0. Pass a cross-validation to see it out of sample.
     """
     points = point_predictions(model, data, scale, y=y, yrep=yrep)
-    residuals = points.y - points.mean
-    horizontal = Horizontal(
-        pd.Series(points.mean, name=f"predicted {points.label}") if x is None else points.used.values(x, "x")
-    )
+    units = Units.of(model, points.used, points.label)
+    residuals = (points.y - points.mean) / units.trials
+    predicted = pd.Series(points.mean / units.trials, name=f"predicted {units.label}")
+    horizontal = Horizontal(predicted if x is None else points.used.values(x, "x"))
 
     def draw(axes: Axes, rows: Ints) -> None:
         places = horizontal.positions[rows]
@@ -161,6 +164,8 @@ def plot_folds(cv: CrossValidation, *, measure: str | None = None, ax: Panels = 
         axes.axhline(means[name], color=ACCENT, label="mean")
         axes.locator_params(axis="x", integer=True)
         axes.set(xlabel="fold", ylabel=name)
+        if undefined := int((~np.isfinite(folds[name])).sum()):
+            add_note(axes, f"Infinite or undefined in {counted(undefined, 'fold')}")
     add_legend(panels)
     return returned(panels)
 

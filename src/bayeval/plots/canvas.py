@@ -40,8 +40,8 @@ def one_axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.0)) -> Axes:
     return next(iter(make_panels(1, ax, size=size)))
 
 
-def make_panels(count: int, ax: Panels, *, shared: bool = False, size: tuple[float, float] = (6.4, 4.0)) -> np.ndarray:
-    """A flat array of `count` Axes: the caller's, or those of a new figure."""
+def make_panels(count: int, ax: Panels, *, shared: str = "", size: tuple[float, float] = (6.4, 4.0)) -> np.ndarray:
+    """A flat array of `count` Axes: the caller's, or those of a new figure, which share the axes in `shared`."""
     limits.enforce(count, limits.PLOT_PANELS, "Panels in the figure", "Choose fewer with pars=, group= or nreps=.")
     if ax is not None:
         given = np.ravel(np.asarray(ax, dtype=object))
@@ -57,8 +57,8 @@ def make_panels(count: int, ax: Panels, *, shared: bool = False, size: tuple[flo
     figure = pyplot.figure(figsize=size if count == 1 else (3.3 * across, 2.4 * down + 0.4), layout="constrained")
     panels = np.empty(count, dtype=object)
     for position in range(count):
-        first = panels[0] if shared and position else None
-        panels[position] = figure.add_subplot(down, across, position + 1, sharex=first, sharey=first)
+        ties = {f"share{axis}": panels[0] for axis in shared if position}
+        panels[position] = figure.add_subplot(down, across, position + 1, **ties)
         panels[position].spines[["top", "right"]].set_visible(False)
     return panels
 
@@ -68,9 +68,9 @@ def returned(panels: np.ndarray) -> Panels:
 
 
 def by_group(
-    used: UsedRows, group: Any, ax: Panels, draw: Callable[[Axes, Ints], None], *, shared: bool = True
+    used: UsedRows, group: Any, ax: Panels, draw: Callable[[Axes, Ints], None], *, shared: str = "xy"
 ) -> Panels:
-    """Call `draw(axes, row positions)` once, or on a panel for each group. Only the first panel gets the legend."""
+    """Call `draw(axes, row positions)` once, or on a panel for each group. The panels share one legend."""
     codes, labels = used.groups(group, "group")
     panels = make_panels(len(labels), ax, shared=shared)
     for axes, label, rows in zip(panels, labels, group_positions(codes), strict=True):
@@ -81,31 +81,60 @@ def by_group(
     return returned(panels)
 
 
-def add_legend(panels: Sequence[Axes] | np.ndarray) -> None:
+def add_legend(panels: Sequence[Axes] | np.ndarray, title: str | None = None) -> None:
     """Above the plot, where it covers no data. Panels that fill a figure share one."""
+    from matplotlib.transforms import offset_copy
+
     first = panels[0]
-    handles, labels = first.get_legend_handles_labels()
-    if not handles:
+    entries = {
+        label: handle for axes in panels for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    if not entries:
         return
     style: dict[str, Any] = {
+        "handles": list(entries.values()),
+        "labels": list(entries),
+        "title": title,
+        "title_fontsize": "small",
+        "alignment": "left",
         "frameon": False,
         "fontsize": "small",
-        "ncols": min(len(handles), 4 if len(panels) == 1 else 5),
+        "ncols": min(len(entries), 4 if len(panels) == 1 else 5),
         "columnspacing": 1.2,
     }
     figure = first.get_figure()
     if len(panels) == 1:
+        title_lines = len(first.get_title().splitlines())
+        above_title = offset_copy(first.transAxes, first.figure, y=14 * title_lines, units="points")
         legend = first.legend(
-            loc="lower left", bbox_to_anchor=(0, 1.08 if first.get_title() else 1), borderaxespad=0.1, **style
+            loc="lower left", bbox_to_anchor=(0, 1), bbox_transform=above_title, borderaxespad=0.1, **style
         )
     elif figure and len(figure.axes) == len(panels) and figure.get_constrained_layout():
-        legend = figure.legend(handles, labels, loc="outside upper center", **style)
+        legend = figure.legend(loc="outside upper center", **style)
     else:
         legend = first.legend(loc="upper right", **style | {"ncols": 1})
     for handle in filter(None, legend.legend_handles):
         handle.set_alpha(max(handle.get_alpha() or 1.0, 0.7))
     for line in legend.get_lines():
         line.set_linewidth(max(line.get_linewidth(), 1.2))
+
+
+def add_note(axes: Axes, text: str) -> None:
+    """Says, in the top right corner, what the panel cannot show."""
+    axes.set_ymargin(0.15)  # room above the data
+    backing = {"facecolor": "white", "alpha": 0.8, "edgecolor": "none", "pad": 1}
+    axes.text(
+        0.99,
+        0.99,
+        text,
+        transform=axes.transAxes,
+        ha="right",
+        va="top",
+        size="small",
+        color=ACCENT,
+        bbox=backing,
+        in_layout=False,
+    )
 
 
 def colours() -> Iterator[str]:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayeval.data.columns import as_numbers
+from bayeval.effects.result import Effects
 from bayeval.evaluation.row_statistics import Intervals
 from bayeval.evaluation.smoothing import density_curve
 from bayeval.fitting.fit import Fit
@@ -30,7 +31,8 @@ from bayeval.plots.canvas import (
     plain,
     returned,
 )
-from bayeval.plots.shapes import bin_edges, draw_histogram, draw_violin
+from bayeval.plots.shapes import Bins, draw_density, draw_histogram, draw_violin, note_hidden
+from bayeval.prediction.external import ExternalModel
 from bayeval.support.arguments import probability, whole_number
 from bayeval.support.arrays import Floats
 from bayeval.support.errors import BayevalError, listing, suggestion
@@ -62,7 +64,9 @@ def mcmc_hist(
     """A histogram of each parameter's draws."""
 
     def draw(axes: Axes, chains: Floats) -> None:
-        draw_histogram(axes, chains.ravel(), bin_edges(chains, whole_number("bins", bins)))
+        binned = Bins.of(chains.ravel(), whole_number("bins", bins))
+        draw_histogram(axes, chains.ravel(), binned)
+        note_hidden(axes, binned.span, None, chains, of="draws")
 
     return _panels(fit, pars, reference, ax, draw)
 
@@ -71,9 +75,9 @@ def mcmc_dens(fit: Drawn, pars: Names = None, *, reference: Reference = None, ax
     """The density of each parameter's draws."""
 
     def draw(axes: Axes, chains: Floats) -> None:
-        curve = density_curve(chains.ravel())
-        axes.fill_between(*curve, color=LIGHT)
-        axes.plot(*curve, color=DARK, linewidth=1)
+        grid, density = draw_density(axes, chains.ravel(), color=DARK, linewidth=1)
+        axes.fill_between(grid, density, color=LIGHT)
+        note_hidden(axes, axes.get_xlim(), None, chains, of="draws")
 
     return _panels(fit, pars, reference, ax, draw)
 
@@ -83,7 +87,8 @@ def mcmc_dens_overlay(fit: Drawn, pars: Names = None, *, reference: Reference = 
 
     def draw(axes: Axes, chains: Floats) -> None:
         for values, look in zip(chains, _chain_looks(chains), strict=True):
-            axes.plot(*density_curve(values), linewidth=1.2, **look)
+            draw_density(axes, values, linewidth=1.2, **look)
+        note_hidden(axes, axes.get_xlim(), None, chains, of="draws")
 
     return _panels(fit, pars, reference, ax, draw)
 
@@ -124,16 +129,19 @@ def mcmc_intervals(
     reference: Reference = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each parameter's median with two intervals, on one axis."""
+    """Each parameter's median with two intervals, on one axis with zero marked.
+
+    A model's intercept, which would squash the rest, is left out unless `pars` names it.
+    """
     intervals = Intervals.checked(prob, prob_outer, "prob")
-    chosen, marks = _chosen(fit, pars, reference)
+    chosen, marks = _on_one_axis(fit, pars, reference)
     ends = np.array([np.quantile(chains, [*intervals.ends.values(), 0.5]) for chains in chosen.values()]).T
     axes, places = _rows_axes(list(chosen), ax), np.arange(len(chosen))
     inner, outer = intervals.by_name
     axes.hlines(places, ends[0], ends[3], color=MID, linewidth=1.2, label=f"{outer}% interval")
     axes.hlines(places, ends[1], ends[2], color=DARK, linewidth=3.5, label=f"{inner}% interval")
     axes.plot(ends[4], places, "o", color=LIGHT, markeredgecolor=DARK, markersize=5, label="median")
-    return _mark_rows(axes, list(chosen), marks, reference)
+    return _mark_rows(axes, fit, list(chosen), marks, reference)
 
 
 def mcmc_areas(
@@ -145,12 +153,16 @@ def mcmc_areas(
     reference: Reference = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each parameter's density on one axis, with its median and its central `prob` shaded, out to `prob_outer`."""
+    """Each parameter's density on one axis, with its median and its central `prob` shaded, out to `prob_outer`.
+
+    Zero and the intercept are as in `mcmc_intervals`.
+    """
     tail, cut = (1 - probability("prob", prob)) / 2, (1 - probability("prob_outer", prob_outer, ends=True)) / 2
-    chosen, marks = _chosen(fit, pars, reference)
+    chosen, marks = _on_one_axis(fit, pars, reference)
     axes = _rows_axes(list(chosen), ax, 0.5)
     for place, chains in enumerate(chosen.values()):
-        (grid, density), (low, median, high) = density_curve(chains.ravel()), np.quantile(chains, [tail, 0.5, 1 - tail])
+        grid, density = density_curve(chains.ravel())
+        low, median, high = np.quantile(chains, [tail, 0.5, 1 - tail])
         start, stop = np.quantile(chains, [min(cut, tail), 1 - min(cut, tail)])
         grid = np.clip(grid, start, stop)
         top = place - 0.85 * density / density.max()
@@ -165,7 +177,7 @@ def mcmc_areas(
         axes.plot(np.r_[grid[0], grid, grid[-1], grid[0]], np.r_[place, top, place, place], color=DARK, linewidth=1)
         axes.plot([median, median], [place, np.interp(median, grid, top)], color=MID, label=None if place else "median")
     axes.set_ylim(len(chosen) - 0.8, -1)
-    return _mark_rows(axes, list(chosen), marks, reference)
+    return _mark_rows(axes, fit, list(chosen), marks, reference)
 
 
 def _chosen(fit: Drawn, pars: Names, reference: Reference) -> tuple[dict[str, Floats], dict[str, float]]:
@@ -192,6 +204,14 @@ def _chosen(fit: Drawn, pars: Names, reference: Reference) -> tuple[dict[str, Fl
             f"reference names {listing(marks)}, and no parameter. {suggestion(next(iter(marks)), names)}"
         )
     return chosen, {name: value for name, value in marks.items() if np.isfinite(value)}
+
+
+def _on_one_axis(fit: Drawn, pars: Names, reference: Reference) -> tuple[dict[str, Floats], dict[str, float]]:
+    chosen, marks = _chosen(fit, pars, reference)
+    n_coefficients = len(fit.model.design.names) if isinstance(fit, Fit) else len(chosen)
+    if pars is None and isinstance(fit, Fit | ExternalModel) and n_coefficients > 1:
+        chosen.pop("Intercept", None)
+    return chosen, marks
 
 
 def _reference_label(reference: Reference) -> str:
@@ -238,11 +258,16 @@ def _rows_axes(names: list[str], ax: Axes | None, height: float = 0.22) -> Axes:
     return axes
 
 
-def _mark_rows(axes: Axes, names: list[str], marks: dict[str, float], reference: Reference) -> Axes:
+def _mark_rows(axes: Axes, fit: Drawn, names: list[str], marks: dict[str, float], reference: Reference) -> Axes:
     places = [place for place, name in enumerate(names) if name in marks]
     if places:
         axes.plot(
             [marks[names[place]] for place in places], places, "x", color=ACCENT, label=_reference_label(reference)
         )
+    no_effect = fit.no_effect if isinstance(fit, Effects) else 0.0
+    left, right = axes.get_xlim()
+    is_bare = isinstance(fit, pd.DataFrame | pd.Series | np.ndarray)  # such as predictions, which may lie far from 0
+    if no_effect is not None and (left < no_effect < right or not is_bare):
+        axes.axvline(no_effect, color=GREY, linewidth=0.8, zorder=0)
     add_legend([axes])
     return axes

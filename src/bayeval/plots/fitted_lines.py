@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
+import textwrap
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from bayeval.data import columns
+from bayeval.effects.variables import Variable, model_variables
 from bayeval.evaluation.scored import group_positions
 from bayeval.fitting.fit import Fit, require_fit
-from bayeval.model.design import GroupRows
-from bayeval.model.formula_design import FormulaDesign
-from bayeval.model.syntax import Name, names_in, source
-from bayeval.plots.canvas import DARK, MID, SERIES, Axes, add_legend, one_axes, plain, point_style
+from bayeval.plots.canvas import DARK, MID, SERIES, Axes, add_legend, label_ticks, one_axes, plain, point_style
+from bayeval.plots.proportions import Units
 from bayeval.prediction.from_fit import FitPredictions
 from bayeval.prediction.matrices import fit_predictions
 from bayeval.support.arguments import whole_number
-from bayeval.support.arrays import Floats
+from bayeval.support.arrays import Floats, Ints
+from bayeval.support.display import number_text
 from bayeval.support.errors import BayevalError, listing, shown
+from bayeval.support.randomness import random_stream
 
 _LINE_POINTS = 100
+_MOST_HELD_LISTED = 10
+_TITLE_WIDTH = 80
 
 
 def plot_fitted_lines(
@@ -34,79 +38,107 @@ def plot_fitted_lines(
 ) -> Axes:
     """The mean outcome along `x` under each of `n` draws, over the data. With `prior_PD=True` they are the prior's.
 
-    Other predictors stay at their median or commonest value, and group terms at a typical group. `group` names a
-    predictor or grouping column whose levels get lines of their own; past eight levels, one median line each.
+    `x` is a number or a factor. Other predictors stay at their median or commonest value, and group terms at a typical
+    group, as the title says. `group` names a predictor or grouping column whose levels get lines of their own; past
+    eight levels, one median line each.
     """
-    frame = require_fit(fit).data
-    x = _checked_columns(fit, frame, x, group)
-    along = columns.as_numbers(frame[x])
-    codes, labels = fit.used.groups(group, "group", whole="data")
-    members = group_positions(codes)
-    fitted = fit_predictions(
-        fit, draws=min(whole_number("n", n), len(fit.posterior)), seed=fit.resolved_seed, scale=scale
-    )
-    is_factor = any(name.startswith(f"C({source(Name(x))}") for name in fitted.rows.factors)
-    grid = np.unique(along) if is_factor else np.linspace(along.min(), along.max(), _LINE_POINTS)
-    lines = _mean_lines(fitted, frame, x, grid, group, [rows[0] for rows in members])
-    observed = fitted.observed.y / np.where(fitted.rows.trials > 0, fitted.rows.trials, np.nan)
-
-    axes, style = one_axes(ax), point_style(len(along))
-    if len(labels) > len(SERIES):
-        axes.plot(grid, np.median(lines, axis=2).T, color=MID, alpha=0.6, linewidth=0.9)
-        axes.plot(along, observed, color=DARK, label="data", **style)
-    else:
-        for draws, rows, label, colour in zip(lines, members, labels, SERIES, strict=False):
-            axes.plot(
-                grid, draws, color=colour, alpha=float(np.clip(4 / fitted.n_draws**0.75, 0.05, 0.9)), linewidth=0.9
-            )
-            axes.plot(along[rows], observed[rows], color=colour if group else DARK, label=plain(label), **style)
-    axes.set(
-        xlabel=plain(x),
-        ylabel="share of successes" if fitted.design.outcome.is_paired else plain(fitted.observed.label),
-    )
-    add_legend([axes])
-    return axes
-
-
-def _checked_columns(fit: Fit, frame: pd.DataFrame, x: str | None, group: str | None) -> str:
-    design = fit.model.design
-    predictors = design.predictor_columns if isinstance(design, FormulaDesign) else []
-    numeric = [name for name in predictors if columns.column_kind(frame[name]) == "number"]
-    offsets = names_in(*design.formula.offsets) if isinstance(design, FormulaDesign) else []
-    obvious = [name for name in numeric if name not in offsets]
-    x = obvious[0] if x is None and len(obvious) == 1 else x
-    if x is None or x not in numeric:
-        raise BayevalError(f"x must name a numeric predictor ({listing(numeric) or 'there is none'}), not {shown(x)}.")
-    others = [name for name in dict.fromkeys([*predictors, *design.group_columns]) if name != x]
+    variables = model_variables(require_fit(fit))
+    across = _horizontal_variable(variables, x)
+    others = {name: variable for name, variable in variables.items() if variable is not across}
     if group not in (None, *others):
         raise BayevalError(
             f"group must name another column of the model ({listing(others) or 'none'}), not {shown(group)}."
         )
-    return x
+    codes, labels = fit.used.groups(group, "group", whole="data")
+    members = group_positions(codes)
+    fitted = fit_predictions(fit, draws=min(whole_number("n", n), len(fit.posterior)), scale=scale)
+    if across.labels:
+        grid = np.arange(len(across.levels), dtype=float)
+        along = across.labels.codes + random_stream(0).uniform(-0.15, 0.15, len(codes))
+    else:
+        along = columns.as_numbers(across.fitted[across.name])
+        grid = np.linspace(along.min(), along.max(), _LINE_POINTS)
+    held = {name: _typical_row(variable) for name, variable in others.items() if name != group}
+    frame = _grid_frame(across, grid, held, group, np.array([rows[0] for rows in members]))
+    varying = {group, across.name} if across.labels else {group}
+    lines = _mean_lines(fitted, frame, varying).reshape(len(members), len(grid), -1)
+    units = Units.of(fit, fit.used, fitted.observed.label)
+    observed = fitted.observed.y / units.trials
+
+    axes, style = one_axes(ax), point_style(len(along))
+    if len(labels) > len(SERIES):
+        medians = axes.plot(grid, np.median(lines, axis=2).T, color=MID, alpha=0.6, linewidth=0.9)
+        medians[0].set_label(f"median line of each of {len(labels):,}")
+        axes.plot(along, observed, color=DARK, label="data", **style)
+    else:
+        faintness = float(np.clip(4 / fitted.n_draws**0.75, 0.05, 0.9))
+        for draws, rows, label, colour in zip(lines, members, labels, SERIES, strict=False):
+            axes.plot(grid, draws, color=colour, alpha=faintness, linewidth=0.9)
+            axes.plot(along[rows], observed[rows], color=colour if group else DARK, label=plain(label), **style)
+    if across.labels:
+        label_ticks(axes, across.levels)
+    axes.set(xlabel=plain(across.name), ylabel=plain(units.label))
+    axes.set_title(_held_text(fit, others, held), fontsize="small")
+    add_legend([axes], title=None if group is None else plain(group))
+    return axes
 
 
-def _typical_row(column: pd.Series) -> int:
+def _horizontal_variable(variables: dict[str, Variable], x: str | None) -> Variable:
+    """Left out, it is the only numeric predictor, or the only predictor."""
+    predictors = [variable for variable in variables.values() if variable.is_predictor]
+    obvious = [variable for variable in predictors if not variable.labels] or predictors
+    if x is None and len(obvious) == 1:
+        return obvious[0]
+    if not isinstance(x, str) or x not in variables:
+        raise BayevalError(f"x must name a predictor ({listing(variables, 12) or 'there is none'}), not {shown(x)}.")
+    return variables[x]
+
+
+def _typical_row(variable: Variable) -> int:
     """A row that has the median or commonest value. Being a real one, it is valid under any transform."""
-    if columns.column_kind(column) == "number":
-        return int(np.argsort(columns.as_numbers(column))[len(column) // 2])
-    codes = columns.as_labels(column).codes
-    return int(np.argmax(codes == np.bincount(codes).argmax()))
+    if variable.labels:
+        return variable.example(variable.levels[np.bincount(variable.labels.codes).argmax()])
+    values = columns.as_numbers(variable.fitted[variable.name])
+    return int(np.argsort(values)[len(values) // 2])
 
 
-def _mean_lines(
-    fitted: FitPredictions, frame: pd.DataFrame, x: str, grid: Floats, group: str | None, examples: list[int]
-) -> Floats:
-    """(groups, grid, draws), given an example row of each group."""
+def _grid_frame(
+    across: Variable, grid: Floats, held: dict[str, int], group: str | None, examples: Ints
+) -> pd.DataFrame:
+    """The grid once for each group, given a fitted row of each."""
+    rows = [across.example(level) for level in across.levels] if across.labels else [0] * len(grid)
+    frame = across.fitted.iloc[np.tile(rows, len(examples))].copy()
+    if not across.labels:
+        frame[across.name] = np.tile(grid, len(examples))
+    for name, row in held.items():
+        frame[name] = across.fitted[name].iloc[[row] * len(frame)].array
+    if group is not None:
+        frame[group] = across.fitted[group].iloc[np.repeat(examples, len(grid))].array
+    return frame
+
+
+def _mean_lines(fitted: FitPredictions, frame: pd.DataFrame, varying: set[str | None]) -> Floats:
+    """(rows, draws). Only the group terms over `varying` columns count."""
     design = fitted.design
-    table = {}
-    for name in design.columns:
-        rows = examples if name == group else [_typical_row(frame[name])] * len(examples)
-        table[name] = frame[name].iloc[np.repeat(rows, len(grid))].array
-    table[x] = np.tile(grid, len(examples))
-    encoded = design.encode(pd.DataFrame(table), "the plot's grid", outcome=False)
+    encoded = design.encode(frame, "the plot's grid", outcome=False, allow_new_levels=True)
     groups = tuple(
-        rows if term.columns == (group,) else GroupRows(rows.codes, 0 * rows.z)
+        rows if set(term.columns) <= varying else replace(rows, z=0 * rows.z)
         for term, rows in zip(design.groupings, encoded.groups, strict=True)
     )
     lines = FitPredictions(design, fitted.posterior, replace(encoded, groups=groups), fitted.seed, scale=fitted.scale)
-    return lines.matrix(lambda block: block.trial_means()).T.reshape(len(examples), len(grid), -1)
+    return lines.matrix(lambda block: block.trial_means()).T
+
+
+def _held_text(fit: Fit, variables: dict[str, Variable], held: dict[str, int]) -> str:
+    parts = []
+    for name, row in held.items():
+        variable = variables[name]
+        if name not in fit.model.design.predictor_columns:
+            parts.append(f"a typical {name}")
+        elif variable.labels:
+            parts.append(f"{name} = {variable.levels[variable.labels.codes[row]]}")
+        else:
+            parts.append(f"{name} = {number_text(float(variable.fitted[name].iloc[row]))}")
+    if not parts:
+        return ""
+    return plain(textwrap.fill(f"Held fixed: {listing(parts, _MOST_HELD_LISTED, quoted=False)}", _TITLE_WIDTH))

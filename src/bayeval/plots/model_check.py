@@ -13,6 +13,8 @@ from bayeval.plots import replicates
 from bayeval.plots.calibration import ppc_pit_ecdf
 from bayeval.plots.canvas import Panels
 from bayeval.plots.predictive import ppc_intervals
+from bayeval.plots.proportions import SHARE, Units
+from bayeval.plots.shapes import bulk_range
 from bayeval.prediction.blocks import Observed
 from bayeval.prediction.resolve import AnyModel, resolve
 from bayeval.support.arguments import one_of, optional_seed, whole_number
@@ -28,6 +30,7 @@ _CHECKS: dict[str, tuple[Callable[..., Panels], int | None]] = {
     "rootogram": (replicates.ppc_rootogram, None),
     "violin": (replicates.ppc_violin, None),
 }
+_MOST_COUNTS_AS_BARS = 30
 _QUICK_CELLS = 10_000_000
 
 
@@ -42,6 +45,8 @@ def pp_check(
     **options: Any,
 ) -> Panels:
     """Compare the observed outcome with data sets simulated from the model.
+
+    A `cbind` outcome is shown as the share of successes, except by `"bars"` and `"rootogram"`, which count them.
 
     Args:
         model: A fit, or a model from elsewhere.
@@ -62,10 +67,12 @@ def pp_check(
         return ppc_pit_ecdf(model, data=data, **options)
     resolved = resolve(model, data, scale=scale)
     source, observed = resolved.predictions, resolved.predictions.observed
+    units = Units.of(model, resolved.used, observed.label)
     if callable(plotfun) and plotfun not in (check for check, _ in _CHECKS.values()):
         check, usual = plotfun, None
     else:
-        check, usual = _CHECKS[one_of("plotfun", name or _suitable(observed), [*_CHECKS, "intervals", "pit_ecdf"])]
+        name = name or _suitable(observed, units)
+        check, usual = _CHECKS[one_of("plotfun", name, [*_CHECKS, "intervals", "pit_ecdf"])]
     if nreps is None:
         nreps = min(usual or int(np.clip(_QUICK_CELLS // len(source), 100, 1000)), source.n_draws)
     elif (nreps := whole_number("nreps", nreps)) > source.n_draws:
@@ -75,12 +82,15 @@ def pp_check(
     if options.get("group") is not None:
         codes, labels = resolved.used.groups(options["group"], "group")
         options["group"] = pd.Categorical.from_codes(codes, [label_text(label) for label in labels])
-    labelled = observed.classes and check is replicates.ppc_bars
-    y = pd.Categorical.from_codes(observed.y.astype(int), observed.classes) if labelled else observed.y
-    return check(pd.Series(y, name=observed.label), yrep, **options | ({"nreps": nreps} if usual else {}))
+    y = pd.Series(observed.y, name=observed.label)
+    if check is replicates.ppc_bars and observed.classes:
+        y = pd.Series(pd.Categorical.from_codes(observed.y.astype(int), observed.classes), name=observed.label)
+    elif units.label == SHARE and check not in (replicates.ppc_bars, replicates.ppc_rootogram):
+        y, yrep = (y / units.trials).rename(units.label), yrep / units.trials
+    return check(y, yrep, **options | ({"nreps": nreps} if usual else {}))
 
 
-def _suitable(observed: Observed) -> str:
-    if not observed.discrete or observed.y.min() < 0:
+def _suitable(observed: Observed, units: Units) -> str:
+    if not observed.discrete or observed.y.min() < 0 or units.trials.max() > 1:
         return "dens_overlay"
-    return "bars" if observed.y.max() <= 30 else "ecdf_overlay"
+    return "bars" if bulk_range(observed.y)[1] <= _MOST_COUNTS_AS_BARS else "ecdf_overlay"

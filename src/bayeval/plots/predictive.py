@@ -23,7 +23,8 @@ from bayeval.plots.canvas import (
     plain,
     point_style,
 )
-from bayeval.plots.shapes import bin_edges, draw_histogram
+from bayeval.plots.proportions import Units
+from bayeval.plots.shapes import Bins, draw_histogram, note_hidden
 from bayeval.prediction.matrices import GroupChoice
 from bayeval.prediction.resolve import AnyModel, resolve
 from bayeval.support.arguments import finite_number
@@ -53,7 +54,8 @@ def ppc_intervals(
     model, arrays = (y, {}) if yrep is None else (None, {"y": y, "yrep": yrep})
     stored = isinstance(model, HeldOut) and (prob, prob_outer) == (0.5, 0.9)  # then show the intervals that it has
     scored = score_rows(model, data, None if stored else intervals, scale=scale, re_form=re_form, **arrays)
-    found = scored.columns
+    units = Units.of(model, scored.used, scored.observed.label)
+    found = {name: scored.columns[name] / units.trials for name in ("y", "median", *scored.intervals.ends)}
     horizontal = Horizontal(
         pd.Series(np.arange(len(scored.used)), name="row") if x is None else scored.used.values(x, "x")
     )
@@ -77,7 +79,7 @@ def ppc_intervals(
             rasterized=style["rasterized"],
         )
         axes.plot(places, found["y"][rows], color=DARK, label="observed", **style)
-        axes.set_ylabel(plain(scored.observed.label))
+        axes.set_ylabel(plain(units.label))
         horizontal.mark(axes)
 
     return by_group(scored.used, group, ax, draw)
@@ -113,7 +115,9 @@ def plot_predictive(
     ends = dict(zip(intervals.ends, np.quantile(values, list(intervals.ends.values())), strict=True))
     low, high = np.quantile(values, [0.0005, 0.9995], method="nearest")
     axes = one_axes(ax)
-    draw_histogram(axes, values, bin_edges(values[(low <= values) & (values <= high)], 50))
+    bins = Bins.of(values[(low <= values) & (values <= high)], 50)
+    draw_histogram(axes, values, bins)
+    note_hidden(axes, bins.span, None, values)
     floor = -0.04 * axes.get_ylim()[1]
     for name, thickness in zip(intervals.by_name, (6, 2), strict=True):
         span = [ends[f"lower_{name}"], ends[f"upper_{name}"]]

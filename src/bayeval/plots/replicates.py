@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from bayeval.data.row_values import UsedRows
 from bayeval.evaluation.scored import group_positions
-from bayeval.evaluation.smoothing import density_curve
 from bayeval.plots.canvas import (
     ACCENT,
     DARK,
@@ -19,6 +18,7 @@ from bayeval.plots.canvas import (
     Axes,
     Panels,
     add_legend,
+    add_note,
     by_group,
     label_ticks,
     make_panels,
@@ -27,25 +27,36 @@ from bayeval.plots.canvas import (
     point_style,
     returned,
 )
-from bayeval.plots.shapes import bin_edges, draw_histogram, draw_violin
+from bayeval.plots.shapes import (
+    Bins,
+    bulk_range,
+    draw_density,
+    draw_histogram,
+    draw_rug,
+    draw_violin,
+    joint_range,
+    note_hidden,
+)
 from bayeval.prediction.blocks import Observed
 from bayeval.prediction.from_arrays import ArrayPredictions
 from bayeval.prediction.resolve import resolve
 from bayeval.support.arguments import one_of, probability, whole_number
 from bayeval.support.arrays import Floats, Ints
-from bayeval.support.errors import BayevalError, shown
+from bayeval.support.errors import BayevalError, counted, shown
 from bayeval.support.randomness import random_stream
 
 _STATISTICS: dict[str, Callable[[Floats], Any]] = {
     "mean": np.mean,
     "median": np.median,
-    "sd": lambda values: np.std(values, ddof=1),
-    "var": lambda values: np.var(values, ddof=1),
+    "sd": lambda values: np.std(values, ddof=1) if len(values) > 1 else np.nan,
+    "var": lambda values: np.var(values, ddof=1) if len(values) > 1 else np.nan,
     "min": np.min,
     "max": np.max,
     "prop_zero": lambda values: np.mean(values == 0),
 }
+_OBSERVED: dict[str, Any] = {"color": DARK, "linewidth": 2, "label": "observed"}
 _MOST_BARS = 60
+_MOST_DISTINCT_STEPS = 200
 _MOST_STEPS = 2000
 _MOST_POOLED = 200_000
 
@@ -81,49 +92,76 @@ class _Replicates:
 
 def ppc_dens_overlay(y: Any, yrep: Any, *, nreps: int = 100, group: Any = None, ax: Panels = None) -> Panels:
     """The density of `y` over that of each simulated data set, a row of `yrep`. At most `nreps` are drawn."""
-    panels = _overlay(_Replicates.of(y, yrep, nreps), density_curve, "density", "default", group, ax)
-    for axes in np.ravel(panels):
-        axes.set_yticks([])
-    return panels
+    data = _Replicates.of(y, yrep, nreps)
+
+    def draw(axes: Axes, rows: Ints) -> None:
+        observed, simulated = data.y[rows], data.of_rows(rows)
+        for values, look in zip(simulated, _simulated_looks(len(simulated)), strict=True):
+            draw_density(axes, values.astype(float), **look)
+        grid = draw_density(axes, observed, **_OBSERVED)[0]
+        axes.set(xlabel=data.label, ylabel="density", yticks=[])
+        left, right = _fit_axis(axes, observed, simulated)
+        low, high = max(grid[0], simulated.min()), min(grid[-1], simulated.max())
+        strays = ((observed < low) | (observed > high)) & (left <= observed) & (observed <= right)
+        draw_rug(axes, observed[strays])
+
+    return by_group(data.used, group, ax, draw, shared="")
 
 
 def ppc_ecdf_overlay(y: Any, yrep: Any, *, nreps: int = 100, group: Any = None, ax: Panels = None) -> Panels:
     """Like `ppc_dens_overlay` with distribution functions, which need no smoothing and so suit counts."""
+    data = _Replicates.of(y, yrep, nreps)
 
     def steps(values: Floats) -> tuple[Floats, Floats]:
         ranks = np.unique(np.linspace(0, len(values) - 1, _MOST_STEPS).astype(int))
         return np.sort(values)[np.r_[0, ranks]], np.r_[0, ranks + 1] / len(values)
 
-    return _overlay(_Replicates.of(y, yrep, nreps), steps, "cumulative share", "steps-post", group, ax)
-
-
-def _overlay(
-    data: _Replicates, curve: Callable[[Floats], tuple[Floats, Floats]], height: str, style: str, group: Any, ax: Panels
-) -> Panels:
     def draw(axes: Axes, rows: Ints) -> None:
-        few = len(data.yrep) <= 3
-        look = {"color": MID, "alpha": 1 if few else 0.3, "linewidth": 1.5 if few else 0.7, "drawstyle": style}
-        for number, values in enumerate(data.of_rows(rows)):
-            axes.plot(*curve(values.astype(float)), label=None if number else "simulated", **look)  # type: ignore[arg-type]
-        axes.plot(*curve(data.y[rows]), color=DARK, linewidth=2, drawstyle=style, label="observed")
-        axes.set(xlabel=data.label, ylabel=height)
+        observed, simulated = data.y[rows], data.of_rows(rows)
+        for values, look in zip(simulated, _simulated_looks(len(simulated)), strict=True):
+            axes.plot(*steps(values.astype(float)), drawstyle="steps-post", **look)
+        axes.plot(*steps(observed), drawstyle="steps-post", **_OBSERVED)
+        axes.set(xlabel=data.label, ylabel="cumulative share")
+        _fit_axis(axes, observed, simulated)
 
-    return by_group(data.used, group, ax, draw)
+    return by_group(data.used, group, ax, draw, shared="y")
+
+
+def _simulated_looks(count: int) -> list[dict[str, Any]]:
+    few = count <= 3
+    look = {"color": MID, "alpha": 1 if few else 0.3, "linewidth": 1.5 if few else 0.7}
+    return [look | {"label": None if number else "simulated"} for number in range(count)]
+
+
+def _fit_axis(axes: Axes, observed: Floats, simulated: Floats) -> tuple[float, float]:
+    """Keep a few wild values from squashing the curves, and count those that this leaves out."""
+    low, high = joint_range(observed, simulated)
+    margin = 0.1 * (high - low)
+    if margin:
+        left, right = axes.get_xlim()
+        axes.set_xlim(max(left, low - margin), min(right, high + margin))
+    note_hidden(axes, axes.get_xlim(), observed, simulated)
+    return axes.get_xlim()
 
 
 def ppc_hist(y: Any, yrep: Any, *, nreps: int = 8, bins: int = 30, group: Any = None, ax: Panels = None) -> Panels:
     """A histogram of `y` beside one for each of `nreps` simulated data sets; with `group`, such a set for each."""
-    data = _Replicates.of(y, yrep, nreps)
+    data, bins = _Replicates.of(y, yrep, nreps), whole_number("bins", bins)
     codes, labels = data.used.groups(group, "group")
-    sets = np.vstack([data.y, data.yrep])
-    edges = bin_edges(sets, whole_number("bins", bins))
-    panels = make_panels(len(labels) * len(sets), ax, shared=True)
-    for row_of_panels, label, rows in zip(panels.reshape(len(labels), -1), labels, group_positions(codes), strict=True):
-        for number, (axes, values) in enumerate(zip(row_of_panels, sets[:, rows], strict=True)):
-            draw_histogram(axes, values, edges, LIGHT if number else DARK)
+    panels = make_panels(len(labels) * (1 + len(data.yrep)), ax)
+    for own_panels, label, rows in zip(panels.reshape(len(labels), -1), labels, group_positions(codes), strict=True):
+        sets = np.vstack([data.y[rows], data.of_rows(rows)])
+        binned = Bins.of(sets, bins, joint_range(sets[0], sets[1:]))
+        tallest = max(binned.count(values).max() for values in sets)
+        for number, (axes, values) in enumerate(zip(own_panels, sets, strict=True)):
+            draw_histogram(axes, values, binned, LIGHT if number else DARK)
+            if number:
+                note_hidden(axes, binned.span, None, values)
+            else:
+                binned.account_for(axes, values)
             title = f"simulated {number}" if number else "observed"
             axes.set_title(title if group is None else f"{plain(label)}: {title}", fontsize="medium")
-            axes.set_xlabel(data.label)
+            axes.set(xlabel=data.label, ylim=(0, 1.15 * tallest))
     return returned(panels)
 
 
@@ -144,83 +182,108 @@ def ppc_stat(
     statistic = stat if callable(stat) else _STATISTICS[one_of("stat", stat, _STATISTICS)]
     name = stat if isinstance(stat, str) else getattr(stat, "__name__", "statistic").replace("<lambda>", "statistic")
 
-    def draw(axes: Axes, rows: Ints) -> None:
-        simulated = np.array([statistic(values) for values in data.of_rows(rows)], dtype=float)
-        if simulated.ndim != 1 or not np.isfinite(simulated).any():
-            raise BayevalError(
-                f"stat={shown(name)} must give one finite number for each data set, here of {len(rows)} rows."
-            )
-        simulated = simulated[np.isfinite(simulated)]
-        distinct = np.unique(simulated)
-        step = np.diff(distinct).min() if 1 < len(distinct) <= 200 else 0.0  # a share of rows moves in equal steps
-        in_steps = step and np.allclose(
-            (distinct - distinct[0]) / step, np.round((distinct - distinct[0]) / step), atol=1e-6, rtol=0
-        )
-        edges = (
-            distinct[0] + step * bin_edges(np.round((simulated - distinct[0]) / step), bins)
-            if in_steps
-            else bin_edges(simulated, bins)
-        )
-        draw_histogram(axes, simulated, edges, label="simulated")
-        axes.axvline(statistic(data.y[rows]), color=DARK, linewidth=2, label="observed")
-        axes.set(xlabel=f"{plain(name)} of {data.label}", ylabel="simulated data sets")
+    def statistics(rows: Ints) -> Floats:
+        """Of the observed rows, then of each simulated set."""
+        try:
+            return np.array([statistic(values) for values in (data.y[rows], *data.of_rows(rows))], dtype=float)
+        except (ValueError, ArithmeticError):
+            if len(rows) > 1 or group is None:
+                raise
+            return np.full(1 + len(data.yrep), np.nan)  # many statistics need two rows
 
-    return by_group(data.used, group, ax, draw, shared=False)
+    by_rows = {rows[0]: statistics(rows) for rows in group_positions(data.used.groups(group, "group")[0])}
+    if not any(values.ndim == 1 and np.isfinite(values[1:]).any() for values in by_rows.values()):
+        raise BayevalError(f"stat={shown(name)} must give one finite number for each data set. Choose another stat.")
+
+    def draw(axes: Axes, rows: Ints) -> None:
+        observed, simulated = by_rows[rows[0]][0], by_rows[rows[0]][1:]
+        finite = simulated[np.isfinite(simulated)]
+        axes.set(xlabel=f"{plain(name)} of {data.label}", ylabel="simulated data sets")
+        notes = []
+        if len(finite):
+            binned = _statistic_bins(finite, bins)
+            draw_histogram(axes, finite, replace(binned, zero_apart=False), label="simulated")
+            if hidden := len(simulated) - int(binned.count(finite).sum()):
+                notes.append(f"Off the axis or undefined: {counted(hidden, 'simulated set')}")
+        if np.isfinite(observed):
+            axes.axvline(observed, **_OBSERVED)
+        else:
+            notes.append(f"{plain(name)} is undefined for {counted(len(rows), 'observed row')}")
+        if notes:
+            add_note(axes, "\n".join(notes))
+
+    return by_group(data.used, group, ax, draw, shared="")
+
+
+def _statistic_bins(values: Floats, count: int) -> Bins:
+    """A share of rows moves in equal steps, and like a count needs bins of whole steps."""
+    distinct = np.unique(values)
+    if not 1 < len(distinct) <= _MOST_DISTINCT_STEPS:
+        return Bins.of(values, count)
+    step = np.diff(distinct).min()
+    steps = values / step
+    if not np.allclose(steps, np.round(steps), atol=1e-6, rtol=0):
+        return Bins.of(values, count)
+    return Bins(step * Bins.of(np.round(steps), count).edges)
 
 
 @dataclass(frozen=True)
 class _Frequencies:
-    """How often each count occurs. Where there are too many for a bar each, neighbouring counts share one."""
+    """How often each count occurs in some rows. Where there are too many for a bar each, all but zero share theirs."""
 
     data: _Replicates
-    width: int
-    bars: int
-    shares: tuple[float, float, float]
+    rows: Ints
+    bins: Bins
 
     @classmethod
-    def of(cls, y: Any, yrep: Any, prob: float) -> _Frequencies:
-        data, tail = _Replicates.of(y, yrep), (1 - probability("prob", prob)) / 2
-        if not data.observed.discrete or min(data.y.min(), data.yrep.min()) < 0:
-            raise BayevalError(
-                "This plot needs counts or 0/1 values in both y and yrep. For others use ppc_dens_overlay."
-            )
-        highest, usual = float(data.y.max()), float(np.median(data.yrep.max(axis=1)))
+    def of(cls, data: _Replicates, rows: Ints) -> _Frequencies:
+        highest = bulk_range(data.y[rows])[1]
+        usual = joint_range(data.y[rows], data.of_rows(rows))[1]
         top = max(highest, min(usual, 3 * highest + 10), 1)
-        width = int(top // _MOST_BARS) + 1
-        return cls(data, width, int(top // width) + 1, (tail, 0.5, 1 - tail))
+        return cls(data, rows, Bins.of(np.zeros(1), _MOST_BARS, (0, top)))
 
     @property
-    def centres(self) -> Floats:
-        return np.arange(self.bars) * self.width + (self.width - 1) / 2
+    def observed(self) -> Floats:
+        return self.bins.count(self.data.y[self.rows])
 
-    def count(self, values: Floats) -> Floats:
-        return np.bincount(np.minimum(values // self.width, self.bars).astype(np.intp), minlength=self.bars + 1)[
-            :-1
-        ].astype(float)
-
-    def simulated(self, rows: Ints) -> Floats:
-        return np.array([self.count(values) for values in self.data.of_rows(rows)])
+    @property
+    def simulated(self) -> Floats:
+        bars, width = len(self.bins.centres), int(self.bins.width)
+        places = (np.minimum(-(-values.astype(float) // width), bars) for values in self.data.of_rows(self.rows))
+        return np.array([np.bincount(place.astype(np.intp), minlength=bars + 1)[:-1] for place in places])
 
     def mark(self, axes: Axes, height: str) -> None:
-        axes.set(xlabel=self.data.label + (f" (in bins of {self.width})" if self.width > 1 else ""), ylabel=height)
+        width = int(self.bins.width)
+        axes.set(xlabel=self.data.label + (f" (0, then bins of {width})" if width > 1 else ""), ylabel=height)
         if self.data.observed.binary:
             label_ticks(axes, self.data.observed.classes or (0, 1))
         else:
             axes.locator_params(axis="x", integer=True)
+            self.bins.mark(axes)
+        self.bins.account_for(axes, self.data.y[self.rows], self.data.of_rows(self.rows))
+
+
+def _counts(y: Any, yrep: Any) -> _Replicates:
+    data = _Replicates.of(y, yrep)
+    if not data.observed.discrete or min(data.y.min(), data.yrep.min()) < 0:
+        raise BayevalError("This plot needs counts or 0/1 values in both y and yrep. For others use ppc_dens_overlay.")
+    return data
 
 
 def ppc_bars(y: Any, yrep: Any, *, prob: float = 0.9, group: Any = None, ax: Panels = None) -> Panels:
     """How often each count or class occurs in `y`, with the median and `prob` interval over the simulated data sets."""
-    table = _Frequencies.of(y, yrep, prob)
+    data, tail = _counts(y, yrep), (1 - probability("prob", prob)) / 2
 
     def draw(axes: Axes, rows: Ints) -> None:
-        low, median, high = np.quantile(table.simulated(rows), table.shares, axis=0)
-        axes.bar(table.centres, table.count(table.data.y[rows]), 0.85 * table.width, color=LIGHT, label="observed")
-        axes.vlines(table.centres, low, high, color=DARK)
-        axes.plot(table.centres, median, "o", color=DARK, markersize=4, label=f"simulated, with {prob:.0%} interval")
+        table = _Frequencies.of(data, rows)
+        centres = table.bins.centres
+        low, median, high = np.quantile(table.simulated, [tail, 0.5, 1 - tail], axis=0)
+        axes.bar(centres, table.observed, 0.85 * table.bins.width, color=LIGHT, label="observed")
+        axes.vlines(centres, low, high, color=DARK)
+        axes.plot(centres, median, "o", color=DARK, markersize=4, label=f"simulated, with {prob:.0%} interval")
         table.mark(axes, "rows")
 
-    return by_group(table.data.used, group, ax, draw)
+    return by_group(data.used, group, ax, draw, shared="")
 
 
 def ppc_rootogram(
@@ -230,32 +293,24 @@ def ppc_rootogram(
 
     Bars that are `"hanging"` from the expected curve end at 0 where the model is right; they can also be `"standing"`.
     """
-    table, hanging = _Frequencies.of(y, yrep, prob), one_of("style", style, ("hanging", "standing")) == "hanging"
+    data, tail = _counts(y, yrep), (1 - probability("prob", prob)) / 2
+    hanging = one_of("style", style, ("hanging", "standing")) == "hanging"
 
     def draw(axes: Axes, rows: Ints) -> None:
-        simulated, observed = table.simulated(rows), np.sqrt(table.count(table.data.y[rows]))
-        expected, (low, _, high) = (
-            np.sqrt(simulated.mean(axis=0)),
-            np.sqrt(np.quantile(simulated, table.shares, axis=0)),
-        )
-        axes.bar(
-            table.centres,
-            observed,
-            0.85 * table.width,
-            bottom=(expected - observed) * hanging,
-            color=LIGHT,
-            label="observed",
-        )
+        table = _Frequencies.of(data, rows)
+        centres, simulated = table.bins.centres, table.simulated
+        observed, expected = np.sqrt(table.observed), np.sqrt(simulated.mean(axis=0))
+        low, high = np.sqrt(np.quantile(simulated, [tail, 1 - tail], axis=0))
+        bottom = expected - observed if hanging else 0
+        axes.bar(centres, observed, 0.85 * table.bins.width, bottom=bottom, color=LIGHT, label="observed")
         band = (expected - high, expected - low) if hanging else (low, high)
-        axes.fill_between(
-            table.centres, *band, color=ACCENT, alpha=0.2, linewidth=0, label=f"where {prob:.0%} of bars end"
-        )
-        axes.plot(table.centres, expected, color=ACCENT, label="expected")
+        axes.fill_between(centres, *band, color=ACCENT, alpha=0.2, linewidth=0, label=f"where {prob:.0%} of bars end")
+        axes.plot(centres, expected, color=ACCENT, label="expected")
         axes.axhline(0, color=DARK, linewidth=0.8)
         axes.use_sticky_edges = False
         table.mark(axes, "square root of rows")
 
-    return by_group(table.data.used, group, ax, draw)
+    return by_group(data.used, group, ax, draw, shared="")
 
 
 def ppc_violin(y: Any, yrep: Any, group: Any = None, *, ax: Axes | None = None) -> Axes:

@@ -12,8 +12,8 @@ import pandas as pd
 
 from bayeval.plots.calibration import draw_pit_ecdf, plot_reliability, plot_residuals
 from bayeval.plots.canvas import DARK, GREY, Axes, add_legend, plain
-from bayeval.plots.fitted import plot_observed_predicted
 from bayeval.plots.model_check import pp_check
+from bayeval.plots.outcomes import plot_observed_predicted
 from bayeval.report.evidence import Evidence
 
 _MOST_GROUPS_DRAWN = 30

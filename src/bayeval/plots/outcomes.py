@@ -29,7 +29,8 @@ from bayeval.plots.canvas import (
     plain,
     point_style,
 )
-from bayeval.plots.shapes import bin_edges, draw_histogram
+from bayeval.plots.proportions import Units
+from bayeval.plots.shapes import Bins, draw_histogram
 from bayeval.prediction.from_arrays import read_outcome
 from bayeval.prediction.resolve import AnyModel, resolve
 from bayeval.support.arguments import whole_number
@@ -44,25 +45,27 @@ def plot_outcome(
     if isinstance(model, AnyModel):
         resolved = resolve(model, scale=scale)
         observed, used = resolved.predictions.observed, resolved.used
-        values, label, classes = observed.y, observed.label, observed.classes
+        units = Units.of(model, used, observed.label)
+        values, label, classes = observed.y / units.trials, units.label, observed.classes
     else:
         column, classes = read_outcome(model if y is None else get_column(as_frame(model), y))
         used = UsedRows(
             column.to_frame() if y is None else as_frame(model), complete_rows(column.to_frame(), [column.name])
         )
         values, label = column.to_numpy()[used.kept], column.name
-    edges = bin_edges(values, whole_number("bins", bins))
+    binned = Bins.of(values, whole_number("bins", bins))
 
     def draw(axes: Axes, rows: Ints) -> None:
-        draw_histogram(axes, values[rows], edges)
+        draw_histogram(axes, values[rows], binned)
         axes.set(xlabel=plain(label), ylabel="rows")
         if classes:
             label_ticks(axes, classes)
         else:
             axes.axvline(float(values[rows].mean()), color=ACCENT, label="mean")
             axes.axvline(float(np.median(values[rows])), color=DARK, linestyle="--", label="median")
+        binned.account_for(axes, values[rows])
 
-    return by_group(used, group, ax, draw)
+    return by_group(used, group, ax, draw, shared="x")
 
 
 def plot_observed_predicted(
@@ -77,8 +80,9 @@ def plot_observed_predicted(
 ) -> Panels:
     """The outcome against its predictive mean. The arguments are those of `goodness_of_fit`."""
     points = point_predictions(model, data, scale, y=y, yrep=yrep)
-    labels = f"predicted {points.label}", f"observed {points.label}"
-    return _against_diagonal(points.mean, points.y, labels, points.used, group, ax)
+    units = Units.of(model, points.used, points.label)
+    labels = f"predicted {units.label}", f"observed {units.label}"
+    return _against_diagonal(points.mean / units.trials, points.y / units.trials, labels, points.used, group, ax)
 
 
 def plot_fitted_pair(
