@@ -1,5 +1,7 @@
 """Fit Bayesian regressions and find out whether to trust them: how fair, how wrong, how accurate."""
 
+from typing import TYPE_CHECKING
+
 from bayeval import datasets
 from bayeval.conjugate.curves import (
     plot_beta,
@@ -36,6 +38,7 @@ from bayeval.evaluation.cross_validation import (
     prediction_summary_cv,
 )
 from bayeval.evaluation.leave_one_out import Loo, loo
+from bayeval.evaluation.model_weights import loo_model_weights
 from bayeval.evaluation.point_accuracy import goodness_of_fit
 from bayeval.evaluation.scoring import scores
 from bayeval.evaluation.summaries import classification_summary, prediction_summary, prediction_table
@@ -70,6 +73,8 @@ from bayeval.plots.replicates import (
     ppc_stat,
     ppc_violin,
 )
+from bayeval.porting import mistakes as _mistakes
+from bayeval.porting.aliases import kfold, stan_lmer
 from bayeval.prediction.exchange import from_arviz, from_cmdstanpy, to_arviz
 from bayeval.prediction.external import ExternalModel
 from bayeval.prediction.matrices import log_lik, posterior_epred, posterior_linpred, posterior_predict
@@ -112,12 +117,14 @@ __all__ = [
     "from_cmdstanpy",
     "goodness_of_fit",
     "install_cmdstan",
+    "kfold",
     "least_squares",
     "load",
     "log_lik",
     "loo",
     "loo_R2",
     "loo_compare",
+    "loo_model_weights",
     "loo_predict",
     "mcmc_acf",
     "mcmc_areas",
@@ -179,6 +186,7 @@ __all__ = [
     "sigma",
     "stan_glm",
     "stan_glmer",
+    "stan_lmer",
     "student_t",
     "summarize_beta",
     "summarize_beta_binomial",
@@ -190,3 +198,9 @@ __all__ = [
     "update",
     "weekday_means",
 ]
+
+if not TYPE_CHECKING:  # type checkers see each function as it is written, and no name but those above
+    _mistakes.explain_arguments(globals(), __all__)
+
+    def __getattr__(name):
+        raise _mistakes.missing_name(name, __all__)

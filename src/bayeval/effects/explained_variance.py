@@ -11,8 +11,9 @@ from bayeval.data.frames import describe_rows
 from bayeval.evaluation.leave_one_out import FEWEST_DRAWS
 from bayeval.fitting.fit import Fit, require_fit
 from bayeval.fitting.named_draws import draws_index
-from bayeval.prediction.from_fit import FitBlock
-from bayeval.prediction.matrices import GroupChoice, fit_predictions
+from bayeval.prediction.from_fit import FitBlock, FitPredictions
+from bayeval.prediction.matrices import GroupChoice
+from bayeval.prediction.resolve import observations, resolve
 from bayeval.support.arrays import Floats
 from bayeval.support.errors import BayevalError, warn
 from bayeval.support.importance import smooth_weights
@@ -27,8 +28,8 @@ def bayes_R2(fit: Fit, *, re_form: GroupChoice = None, scale: str = "model") -> 
     The residual variance is the family's own, such as sigma² or p (1 - p). `re_form=False` leaves group effects out,
     and `scale="original"` takes a transformed outcome in the data's units.
     """
-    source = fit_predictions(fit, re_form=re_form, scale=scale)
-    n_rows = _at_least_two_rows(fit)
+    source = _observed_rows(fit, scale, re_form)
+    n_rows = _at_least_two_rows(source)
     centre = source.block(slice(0, 1)).means()  # sums of squares about 0 would lose a large outcome's digits
 
     def sums(block: FitBlock) -> Floats:
@@ -47,8 +48,8 @@ def loo_R2(fit: Fit, *, scale: str = "model") -> pd.Series:
     There is a value a draw, from the Bayesian bootstrap over rows. Unlike `bayes_R2` it falls when a model overfits.
     """
     predicted = loo_predict(fit, scale=scale).to_numpy()
-    n_rows, n_draws = _at_least_two_rows(fit), len(fit.posterior)
-    y = fit_predictions(fit, scale=scale).observed.y
+    source = _observed_rows(fit, scale)
+    n_rows, n_draws, y = _at_least_two_rows(source), source.n_draws, source.observed.y
     if not np.ptp(y):
         raise BayevalError(f"The outcome is {y[0]:g} in every row, so there is no variance to explain. Use be.scores.")
     centred = np.array([values - values.mean() for values in (y - predicted, y)])
@@ -73,8 +74,8 @@ def loo_predict(fit: Fit, *, scale: str = "model") -> pd.Series:
         raise BayevalError("Leaving a row out needs a posterior. Refit with be.update(fit, prior_PD=False).")
     if len(fit.posterior) < FEWEST_DRAWS:
         raise BayevalError(f"Leaving a row out needs at least {FEWEST_DRAWS} draws. Refit with a higher iter.")
-    modelled = fit_predictions(fit)
-    rescaled = fit_predictions(fit, scale=scale)
+    modelled, rescaled = _observed_rows(fit, "model"), _observed_rows(fit, scale)
+    index = observations(fit)[1].index
 
     def leave_out(block: FitBlock) -> Floats:
         log_weights, pareto_k = smooth_weights(-block.log_lik())
@@ -85,17 +86,23 @@ def loo_predict(fit: Fit, *, scale: str = "model") -> pd.Series:
     threshold = min(1 - 1 / math.log10(len(fit.posterior)), 0.7)
     if (pareto_k > threshold).any():
         warn(
-            f"Pareto k exceeds {threshold:.2g} in {describe_rows(fit.used.index, pareto_k > threshold)} (worst "
+            f"Pareto k exceeds {threshold:.2g} in {describe_rows(index, pareto_k > threshold)} (worst "
             f"{pareto_k.max():.2f}), whose leave-one-out predictions may be too close to their outcomes. "
             "cv_kfold refits the model, and its .pointwise has each row's held-out mean."
         )
-    return pd.Series(means, fit.used.index, name="loo_predict")
+    return pd.Series(means, index, name="loo_predict")
 
 
-def _at_least_two_rows(fit: Fit) -> int:
-    if fit.nobs < 2:
+def _observed_rows(fit: Fit, scale: str, re_form: GroupChoice = None) -> FitPredictions:
+    source = resolve(require_fit(fit), scale=scale, re_form=re_form).predictions
+    assert isinstance(source, FitPredictions)
+    return source
+
+
+def _at_least_two_rows(source: FitPredictions) -> int:
+    if len(source) < 2:
         raise BayevalError("R2 compares variances over rows, and the fit has one row. Fit it to more.")
-    return fit.nobs
+    return len(source)
 
 
 def _by_draw(fit: Fit, values: Floats, name: str) -> pd.Series:

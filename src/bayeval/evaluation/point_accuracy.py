@@ -43,16 +43,6 @@ def point_predictions(
     return ScoredRows({"mean": predictive_means(source)}, source.observed, resolved.used, resolved.design)
 
 
-def on_one_scale(models: list[Any], scale: str | None) -> list[tuple[Any, str | None]]:
-    """Each model with the scale to ask it for."""
-    fits = [model.fit if isinstance(model, LeastSquares) else model for model in models]
-    designs = [fit.scored.design if isinstance(fit, HeldOut) else resolve(fit).design for fit in fits]
-    transforms = [design.outcome.transform if design else None for design in designs]
-    if scale is None and len(set(transforms)) > 1:
-        return [(model, "original" if transform else None) for model, transform in zip(models, transforms, strict=True)]
-    return [(model, scale) for model in models]
-
-
 def points_in_one_unit(
     models: Mapping[str, PointModel], data: Any = None, scale: str | None = None, **arguments: Any
 ) -> dict[str, ScoredRows]:

@@ -104,7 +104,7 @@ def scaled(error: Floats, spread: Floats) -> Floats:
         return np.where(error == 0, 0.0, error / spread)
 
 
-def _quantile(ordered: Floats, share: float) -> Floats:
+def sorted_quantile(ordered: Floats, share: float) -> Floats:
     position = share * (ordered.shape[1] - 1)
     below = ordered[:, int(position)]
     return below + position % 1 * (ordered[:, int(np.ceil(position))] - below)
@@ -113,7 +113,7 @@ def _quantile(ordered: Floats, share: float) -> Floats:
 def _describe_sorted(ordered: Floats, intervals: Intervals) -> Columns:
     size = ordered.shape[1]
     with np.errstate(invalid="ignore", over="ignore"):  # draws from a vague prior can be infinite
-        found = {name: _quantile(ordered, share) for name, share in {"median": 0.5, **intervals.ends}.items()}
+        found = {name: sorted_quantile(ordered, share) for name, share in {"median": 0.5, **intervals.ends}.items()}
         centred = ordered - found["median"][:, None]
         # The k-th smallest distance from the median is the reach of the tightest run of k neighbouring draws.
         runs = [np.maximum(-centred[:, : size - k + 1], centred[:, k - 1 :]) for k in ((size + 1) // 2, size // 2 + 1)]

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeval.evaluation.probability_intervals import probability_intervals
 from bayeval.evaluation.row_statistics import Columns, Intervals, scaled
 from bayeval.evaluation.scored import HeldOut, score_rows, stated_intervals
+from bayeval.fitting.fit import Fit
 from bayeval.prediction.blocks import Observed
 from bayeval.prediction.matrices import GroupChoice
-from bayeval.prediction.resolve import AnyModel
+from bayeval.prediction.resolve import AnyModel, resolve
 from bayeval.support.arguments import flag, probability
 from bayeval.support.arrays import Ints
 from bayeval.support.display import Printable, Section
@@ -35,7 +37,8 @@ def prediction_table(
 
     The columns are `median`, `mad`, `mean`, `sd` and the interval ends; where the data has the outcome, also `y`,
     `error` (y - median) and `error_scaled` (over the MAD). A row that misses its outcome is still predicted. One that
-    misses a predictor is NaN throughout, with a warning. The arguments are those of `prediction_summary`.
+    misses a predictor is NaN throughout, with a warning. For a binary fit `mean` is the probability, and columns
+    such as `prob_lower_95` end its intervals. The arguments are those of `prediction_summary`.
     """
     intervals = stated_intervals(model, prob_inner, prob_outer)
     scored = score_rows(
@@ -50,6 +53,10 @@ def prediction_table(
         scoring=False,
     )
     table, used = scored.table(), scored.used
+    if isinstance(model, Fit) and scored.observed.binary:
+        rows = None if data is None else used.selected  # so that no warning comes twice
+        source = resolve(model, rows, re_form=re_form, allow_new_levels=True, scoring=False).predictions
+        table = table.assign(**probability_intervals(source, intervals))
     if np.isnan(scored.observed.y).all():
         table = table.drop(columns=["y", "error", "error_scaled"])
     if data is None or used.kept.all():

@@ -39,6 +39,7 @@ from bayeval.support.arrays import Floats, Ints
 from bayeval.support.errors import counted
 
 _Z_95 = 1.959964
+_FEWEST_FOR_A_BAND = 4
 
 
 def ppc_pit_ecdf(
@@ -49,6 +50,7 @@ def ppc_pit_ecdf(
     plot_diff: bool = False,
     group: Any = None,
     data: Any = None,
+    allow_new_levels: bool = False,
     ax: Panels = None,
 ) -> Panels:
     """The distribution of each outcome's place in its predictive distribution (PIT), which should be uniform.
@@ -60,20 +62,27 @@ def ppc_pit_ecdf(
     then left out one at a time, by importance sampling, if it has a log-likelihood.
     """
     prob = probability("prob", prob)
-    values, used, how = pit_values(y, data) if yrep is None else pit_values(None, data, y=y, yrep=yrep)
-    return by_group(used, group, ax, lambda axes, rows: draw_pit_ecdf(axes, values[rows], how, prob, plot_diff))
+    model, arrays = (y, {}) if yrep is None else (None, {"y": y, "yrep": yrep})
+    values, used, how = pit_values(model, data, allow_new_levels=allow_new_levels, **arrays)
+
+    def draw(axes: Axes, rows: Ints) -> None:
+        draw_pit_ecdf(axes, values[rows], how, prob, plot_diff)
+
+    return by_group(used, group, ax, draw, shared="x")
 
 
 def draw_pit_ecdf(axes: Axes, values: Floats, how: str, prob: float, plot_diff: bool) -> None:
-    points, low, high = (np.r_[0, part, 1] for part in uniform_ecdf_band(len(values), prob))
+    if len(values) < _FEWEST_FOR_A_BAND:
+        points = np.linspace(0, 1, 201)
+        add_note(axes, f"No band for {counted(len(values), 'row')}")
+    else:
+        points, low, high = (np.r_[0, part, 1] for part in uniform_ecdf_band(len(values), prob))
+        band = low - points * plot_diff, high - points * plot_diff
+        axes.fill_between(points, *band, color=LIGHT, alpha=0.6, linewidth=0, label=f"{prob:.0%} simultaneous band")
     base = points * plot_diff
-    axes.fill_between(
-        points, low - base, high - base, color=LIGHT, alpha=0.6, linewidth=0, label=f"{prob:.0%} simultaneous band"
-    )
+    ecdf = np.searchsorted(np.sort(values), points, "right") / len(values)
     axes.plot(points, points - base, color=GREY, linewidth=0.8)
-    axes.plot(
-        points, np.searchsorted(np.sort(values), points, "right") / len(values) - base, color=DARK, label="observed"
-    )
+    axes.plot(points, ecdf - base, color=DARK, label="observed")
     axes.set(xlabel=f"PIT ({how})" if how else "PIT", ylabel="ECDF minus uniform" if plot_diff else "ECDF")
 
 
@@ -85,13 +94,15 @@ def plot_reliability(
     group: Any = None,
     y: Any = None,
     yrep: Any = None,
+    allow_new_levels: bool = False,
     ax: Panels = None,
 ) -> Panels:
     """For a binary outcome, how often it happened against the probability that the model gave, in bins of equal size.
 
     The bars are 95% Wilson intervals. Pass a cross-validation to see it out of sample.
     """
-    scored, bins = score_rows(model, data, y=y, yrep=yrep), whole_number("bins", bins)
+    bins = whole_number("bins", bins)
+    scored = score_rows(model, data, y=y, yrep=yrep, allow_new_levels=allow_new_levels)
     require_binary(scored.observed)
 
     def draw(axes: Axes, rows: Ints) -> None:
@@ -118,14 +129,15 @@ def plot_residuals(
     y: Any = None,
     yrep: Any = None,
     scale: str | None = None,
+    allow_new_levels: bool = False,
     ax: Panels = None,
 ) -> Panels:
     """Observed minus predictive mean against `x` (a predictor, a date, any column), or against that mean.
 
     The binned means, with two standard errors, should stay around 0. Pass a cross-validation to see it out of sample.
     """
-    points = point_predictions(model, data, scale, y=y, yrep=yrep)
-    units = Units.of(model, points.used, points.label)
+    points = point_predictions(model, data, scale, y=y, yrep=yrep, allow_new_levels=allow_new_levels)
+    units = Units.of(points.design, points.used, points.label)
     residuals = (points.y - points.mean) / units.trials
     predicted = pd.Series(points.mean / units.trials, name=f"predicted {units.label}")
     horizontal = Horizontal(predicted if x is None else points.used.values(x, "x"))

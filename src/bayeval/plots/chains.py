@@ -186,6 +186,8 @@ def _chosen(fit: Drawn, pars: Names, reference: Reference) -> tuple[dict[str, Fl
     names = [label_text(label) for label in table.columns]
     if pars is None and isinstance(fit, Fit):
         table = table.iloc[:, : fit.model.parameters.effects.start]
+    elif pars is None and isinstance(fit, ExternalModel):
+        table = table[fit.main_parameters]
     chain = table.index.get_level_values("chain") if "chain" in table.index.names else np.zeros(len(table))
     sizes = np.unique(chain, return_counts=True)[1]
     order = np.argsort(chain, kind="stable").reshape(len(sizes) if len(set(sizes)) == 1 else 1, -1)

@@ -25,6 +25,7 @@ from bayeval.support.randomness import random_stream
 _LINE_POINTS = 100
 _MOST_HELD_LISTED = 10
 _TITLE_WIDTH = 80
+_NO_BREAK = "\N{NO-BREAK SPACE}"
 
 
 def plot_fitted_lines(
@@ -62,8 +63,8 @@ def plot_fitted_lines(
     frame = _grid_frame(across, grid, held, group, np.array([rows[0] for rows in members]))
     varying = {group, across.name} if across.labels else {group}
     lines = _mean_lines(fitted, frame, varying).reshape(len(members), len(grid), -1)
-    units = Units.of(fit, fit.used, fitted.observed.label)
-    observed = fitted.observed.y / units.trials
+    units = Units.of(fitted.design, fit.used, fitted.observed.label)
+    observed = fitted.observed.y / np.where(units.trials > 0, units.trials, np.nan)
 
     axes, style = one_axes(ax), point_style(len(along))
     if len(labels) > len(SERIES):
@@ -141,4 +142,6 @@ def _held_text(fit: Fit, variables: dict[str, Variable], held: dict[str, int]) -
             parts.append(f"{name} = {number_text(float(variable.fitted[name].iloc[row]))}")
     if not parts:
         return ""
-    return plain(textwrap.fill(f"Held fixed: {listing(parts, _MOST_HELD_LISTED, quoted=False)}", _TITLE_WIDTH))
+    unbroken = [part.replace(" ", _NO_BREAK) for part in parts]
+    text = textwrap.fill(f"Held fixed: {listing(unbroken, _MOST_HELD_LISTED, quoted=False)}", _TITLE_WIDTH)
+    return plain(text.replace(_NO_BREAK, " "))

@@ -42,6 +42,7 @@ def pp_check(
     data: Any = None,
     seed: int | None = None,
     scale: str = "model",
+    allow_new_levels: bool = False,
     **options: Any,
 ) -> Panels:
     """Compare the observed outcome with data sets simulated from the model.
@@ -57,18 +58,20 @@ def pp_check(
         data: Other rows to check against.
         seed: Simulates other data sets. Without it the plot is the same each time.
         scale: `"original"` shows a transformed outcome in the data's units.
+        allow_new_levels: `data` may have unseen groups, which then need no warning.
         options: For the `ppc_*` function, such as `ax`, `stat` or `group`, which here may name a column.
     """
-    name = getattr(plotfun, "__name__", "") if callable(plotfun) else plotfun
+    is_ours = str(getattr(plotfun, "__module__", "")).startswith("bayeval")
+    name = getattr(plotfun, "__name__", "") if is_ours else plotfun
     name = name.removeprefix("ppc_").removesuffix("_grouped") if isinstance(name, str) else name
     if name == "intervals":
-        return ppc_intervals(model, data=data, scale=scale, **options)
+        return ppc_intervals(model, data=data, scale=scale, allow_new_levels=allow_new_levels, **options)
     if name == "pit_ecdf":
-        return ppc_pit_ecdf(model, data=data, **options)
-    resolved = resolve(model, data, scale=scale)
+        return ppc_pit_ecdf(model, data=data, allow_new_levels=allow_new_levels, **options)
+    resolved = resolve(model, data, scale=scale, allow_new_levels=allow_new_levels)
     source, observed = resolved.predictions, resolved.predictions.observed
-    units = Units.of(model, resolved.used, observed.label)
-    if callable(plotfun) and plotfun not in (check for check, _ in _CHECKS.values()):
+    units = Units.of(resolved.design, resolved.used, observed.label)
+    if callable(plotfun) and not is_ours:
         check, usual = plotfun, None
     else:
         name = name or _suitable(observed, units)

@@ -10,7 +10,8 @@ import numpy as np
 from bayeval.data.frames import as_frame, get_column
 from bayeval.data.missing import complete_rows
 from bayeval.data.row_values import UsedRows
-from bayeval.evaluation.point_accuracy import PointModel, on_one_scale, point_predictions
+from bayeval.evaluation.pairing import paired
+from bayeval.evaluation.point_accuracy import PointModel, point_predictions, points_in_one_unit
 from bayeval.fitting.fit import Fit
 from bayeval.fitting.tables import Estimated, weekday_means
 from bayeval.model.weekday_design import DAYS
@@ -45,7 +46,7 @@ def plot_outcome(
     if isinstance(model, AnyModel):
         resolved = resolve(model, scale=scale)
         observed, used = resolved.predictions.observed, resolved.used
-        units = Units.of(model, used, observed.label)
+        units = Units.of(resolved.design, used, observed.label)
         values, label, classes = observed.y / units.trials, units.label, observed.classes
     else:
         column, classes = read_outcome(model if y is None else get_column(as_frame(model), y))
@@ -76,11 +77,12 @@ def plot_observed_predicted(
     y: Any = None,
     yrep: Any = None,
     scale: str | None = None,
+    allow_new_levels: bool = False,
     ax: Panels = None,
 ) -> Panels:
     """The outcome against its predictive mean. The arguments are those of `goodness_of_fit`."""
-    points = point_predictions(model, data, scale, y=y, yrep=yrep)
-    units = Units.of(model, points.used, points.label)
+    points = point_predictions(model, data, scale, y=y, yrep=yrep, allow_new_levels=allow_new_levels)
+    units = Units.of(points.design, points.used, points.label)
     labels = f"predicted {units.label}", f"observed {units.label}"
     return _against_diagonal(points.mean / units.trials, points.y / units.trials, labels, points.used, group, ax)
 
@@ -93,6 +95,7 @@ def plot_fitted_pair(
     data: Any = None,
     group: Any = None,
     scale: str | None = None,
+    allow_new_levels: bool = False,
     ax: Panels = None,
 ) -> Panels:
     """One model's predictive means against another's for the same rows. Give the two, or a dict of the two by name."""
@@ -100,14 +103,11 @@ def plot_fitted_pair(
     names = list(first) if isinstance(first, Mapping) else list(labels)
     if len(models) != 2 or models[1] is None or len(names) != 2:
         raise BayevalError("plot_fitted_pair needs exactly two models: give both, or a dict of the two by name.")
-    one, other = (point_predictions(model, data, own) for model, own in on_one_scale(models, scale))
-    if not one.used.index.equals(other.used.index):
-        raise BayevalError(
-            f"The two models cover different rows ({len(one.y):,} and {len(other.y):,}). Pass the same data= for both."
-        )
-    return _against_diagonal(
-        one.mean, other.mean, (f"fitted by {names[0]}", f"fitted by {names[1]}"), one.used, group, ax
-    )
+    distinct = names if names[0] != names[1] else ["first", "second"]
+    by_name: dict[str, Any] = dict(zip(distinct, models, strict=True))
+    one, other = paired(points_in_one_unit(by_name, data, scale, allow_new_levels=allow_new_levels)).values()
+    titles = f"fitted by {names[0]}", f"fitted by {names[1]}"
+    return _against_diagonal(one.mean, other.mean, titles, one.used, group, ax)
 
 
 def _against_diagonal(

@@ -37,24 +37,30 @@ def ppc_intervals(
     yrep: Any = None,
     x: Any = None,
     *,
-    prob: float = 0.5,
-    prob_outer: float = 0.9,
+    prob: float | None = None,
+    prob_outer: float | None = None,
     group: Any = None,
     data: Any = None,
     scale: str | None = None,
     re_form: GroupChoice = None,
+    allow_new_levels: bool = False,
     ax: Panels = None,
 ) -> Panels:
     """Each row's predictive median and two intervals, with its observed value, against `x` or the row's position.
 
     In place of `y` and `yrep` it takes a model or a cross-validation, which needs no matrix of draws. `x` and `group`
-    may then name columns, and `data`, `scale` and `re_form` are as in `prediction_summary`.
+    may then name columns, and the arguments from `data` on are as in `prediction_summary`. `prob` and `prob_outer` are
+    0.5 and 0.9 by default, or what a cross-validation was run with.
     """
-    intervals = Intervals.checked(prob, prob_outer, "prob")
     model, arrays = (y, {}) if yrep is None else (None, {"y": y, "yrep": yrep})
-    stored = isinstance(model, HeldOut) and (prob, prob_outer) == (0.5, 0.9)  # then show the intervals that it has
-    scored = score_rows(model, data, None if stored else intervals, scale=scale, re_form=re_form, **arrays)
-    units = Units.of(model, scored.used, scored.observed.label)
+    usual = model.scored.intervals if isinstance(model, HeldOut) else Intervals(0.5, 0.9)
+    intervals = Intervals.checked(
+        usual.inner if prob is None else prob, usual.outer if prob_outer is None else prob_outer, "prob"
+    )
+    scored = score_rows(
+        model, data, intervals, scale=scale, re_form=re_form, allow_new_levels=allow_new_levels, **arrays
+    )
+    units = Units.of(scored.design, scored.used, scored.observed.label)
     found = {name: scored.columns[name] / units.trials for name in ("y", "median", *scored.intervals.ends)}
     horizontal = Horizontal(
         pd.Series(np.arange(len(scored.used)), name="row") if x is None else scored.used.values(x, "x")
@@ -97,19 +103,22 @@ def plot_predictive(
     prob_outer: float = 0.95,
     scale: str | None = None,
     re_form: GroupChoice = None,
+    allow_new_levels: bool = False,
     ax: Axes | None = None,
 ) -> Axes:
     """One row's predictive distribution, with its intervals and, if it is known, the observed value.
 
     Args:
-        model: As in `prediction_summary`, like `data`, `y`, `yrep`, `scale` and `re_form`. One row's draws may be flat.
+        model: As in `prediction_summary`, like the arguments that it shares with that. One row's `yrep` may be flat.
         row: The row's label in the index, unless there is only one row.
         observed: A value to mark in place of the row's own outcome.
     """
     intervals = Intervals.checked(prob_inner, prob_outer)
     if np.ndim(yrep) == 1:
         y, yrep = None if y is None else np.atleast_1d(y), np.asarray(yrep)[:, None]
-    resolved = resolve(model, data, y=y, yrep=yrep, scale=scale, re_form=re_form, scoring=False)
+    resolved = resolve(
+        model, data, y=y, yrep=yrep, scale=scale, re_form=re_form, allow_new_levels=allow_new_levels, scoring=False
+    )
     source, position = resolved.predictions, _position(resolved.used.index, row)
     values = source.block(slice(position, position + 1)).even_outcomes()[0]
     ends = dict(zip(intervals.ends, np.quantile(values, list(intervals.ends.values())), strict=True))

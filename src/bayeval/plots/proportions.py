@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeval.data.row_values import UsedRows
-from bayeval.evaluation.scored import HeldOut
-from bayeval.fitting.fit import Fit
+from bayeval.model.design import Design
 from bayeval.support.arrays import Floats
 
 SHARE = "share of successes"
@@ -22,9 +21,7 @@ class Units:
     label: str
 
     @classmethod
-    def of(cls, model: object, used: UsedRows, label: str) -> Units:
-        design = model.model.design if isinstance(model, Fit) else model.design if isinstance(model, HeldOut) else None
+    def of(cls, design: Design | None, used: UsedRows, label: str) -> Units:
         if design is None or not design.outcome.is_paired:
             return cls(np.ones(len(used)), label)
-        trials = design.outcome.read_trials(used.selected, "data")
-        return cls(np.maximum(trials, 1), SHARE)
+        return cls(design.outcome.read_trials(used.selected, "data"), SHARE)
