@@ -187,3 +187,18 @@ def test_a_cross_validation_is_summarised_as_it_was_run(logistic, data):
     assert_frame_equal(be.scores(cv), be.scores(cv, scale="original"))
     with refusal("that it was run with"):
         be.scores(cv, scale="model")
+
+
+def test_a_label_typed_two_ways_is_one_class():
+    matrix = be.classification_summary(y=["no", "yes", "yes "], yrep=[[0, 1, 1]]).confusion_matrix
+    assert_array_equal(matrix, [[1, 0], [0, 2]])
+
+
+def test_no_rows_give_an_empty_table_and_no_score(fit, logistic, rides):
+    for model in (fit, logistic):
+        table = be.prediction_table(model, rides.head(0))
+        assert (len(table), list(table)[:4]) == (0, ["median", "mad", "mean", "sd"])
+    with refusal("no rows"):
+        be.scores(fit, rides.head(0))
+    with refusal("row"):
+        be.plot_predictive(fit, rides.head(0))

@@ -68,7 +68,7 @@ def row_statistics(
                 found |= _average_density(block.log_lik())
         return found
 
-    found = concatenate(list(source.map_blocks(describe)))
+    found = concatenate(list(source.map_blocks(describe)) or [describe(source.block(slice(0, 0)))])
     if not effective_draws:
         found.pop(EFFECTIVE_DRAWS, None)
     error = y - found["median"]

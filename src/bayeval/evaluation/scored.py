@@ -153,7 +153,15 @@ def score_rows(
     """The arguments from `scale` on are those of `resolve`. A cross-validation brings its rows already scored."""
     if isinstance(model, HeldOut):
         return model.rows_as_run(data, intervals, scale, list(arguments.values()))
-    resolved = resolve(model, data, scale=scale, scoring=scoring, allow_new_levels=allow_new_levels, **arguments)
+    resolved = resolve(
+        model,
+        data,
+        scale=scale,
+        scoring=scoring,
+        allow_empty=not scoring,
+        allow_new_levels=allow_new_levels,
+        **arguments,
+    )
     return score_resolved(resolved, intervals or Intervals(), scores=scores)
 
 

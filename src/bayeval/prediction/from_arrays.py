@@ -33,7 +33,8 @@ def read_outcome(y: Any, argument: str = "y", *, labels: bool = True) -> tuple[p
         given = given.astype(float)
     values = np.full(len(column), np.nan)
     classes: tuple[str, ...] = ()
-    if labels and columns.column_kind(given) in ("text", "category") and 0 < given.nunique() <= 2:
+    is_text = columns.column_kind(given) in ("text", "category")
+    if labels and is_text and present.any() and len(columns.as_checked_labels(given).levels) <= 2:
         outcome = Outcome.learn(Name(column.name), BINOMIAL, given.to_frame())
         values[present], classes = outcome.read(given.to_frame())[0], outcome.labels
     else:

@@ -44,6 +44,7 @@ def resolve(
     re_form: GroupChoice = None,
     allow_new_levels: bool = False,
     scoring: bool = True,
+    allow_empty: bool = False,
 ) -> Resolved:
     """Incomplete rows are dropped with a warning.
 
@@ -54,7 +55,8 @@ def resolve(
     if arrays == (model is not None):
         raise TypeError("Give either a model, or its draws as y= with yrep= or log_lik=.")
     if isinstance(model, Fit):
-        return _resolve_fit(model, data, scale, re_form, scoring, flag("allow_new_levels", allow_new_levels))
+        frame = None if data is None else as_frame(data, allow_empty=allow_empty)
+        return _resolve_fit(model, frame, scale, re_form, scoring, flag("allow_new_levels", allow_new_levels))
     if arrays:
         if (yrep is None and log_lik is None) or (y is None and scoring):
             raise TypeError("y= and yrep= go together: the observed outcome, and (draws, rows) simulations of it.")
@@ -91,7 +93,9 @@ def rows_of(
     if data is None:
         model, used = observations(fit) if scoring else (fit.model, fit.used)
         return model.rows, used
-    frame = as_frame(data)
+    frame = as_frame(data, allow_empty=not scoring)
+    if len(frame) == 0:
+        return fit.model.rows.take(np.arange(0)), UsedRows.all_of(frame)
     needed = [*design.predictor_columns, *(design.group_columns if known_groups else ())]
     needed += design.outcome.columns if scoring else design.outcome.trial_columns
     action = "Dropped" if scoring else "Made no prediction for"

@@ -13,7 +13,7 @@ from scipy import special
 from bayeval.evaluation.scored import group_positions
 from bayeval.evaluation.scoring import score_group
 from bayeval.evaluation.summaries import accuracy_rates, confusion_counts
-from bayeval.plots.canvas import label_text
+from bayeval.fitting.named_draws import label_text
 from bayeval.report.evidence import Evidence
 from bayeval.report.findings import FAIR, Check, Finding, Test
 from bayeval.report.wrongness import two_sided

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from bayeval.fitting.fit import Fit
+from bayeval.fitting.named_draws import label_text
 from bayeval.fitting.printout import heading
-from bayeval.plots.canvas import label_text
 from bayeval.report import figures
 from bayeval.report.accuracy import MEANINGS
 from bayeval.report.evidence import Evidence
