@@ -172,9 +172,10 @@ def test_models_of_y_and_log_y_meet_in_the_datas_units(data):
     assert_allclose(table.loc["log"], be.goodness_of_fit(logged, scale="original").iloc[0])
 
 
+@pytest.mark.filterwarnings("ignore:The log density of")  # the counts are far too low for these exposures
 def test_other_exposures_are_new_data(data):
     fit, busier = (
-        be.stan_glm("count ~ x + offset(log(exposure))", data, "poisson"),
+        be.stan_glm("count ~ x + offset(log(exposure))", data, "poisson", seed=1),
         data.assign(exposure=3 * data.exposure),
     )
     assert be.scores(fit, busier).estimate["r2"] == pytest.approx(be.goodness_of_fit(fit, busier).R2[0])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from bayeval.evaluation.row_statistics import Columns, Intervals, concatenate, sorted_quantile
+from bayeval.evaluation.row_statistics import Columns, Intervals, columns_by_block, sorted_quantile
 from bayeval.prediction.blocks import Block, Predictions
 
 
@@ -17,4 +17,4 @@ def probability_intervals(source: Predictions[Block], intervals: Intervals) -> C
         ordered = np.sort(probabilities, axis=1)
         return {f"prob_{name}": sorted_quantile(ordered, share) for name, share in intervals.ends.items()}
 
-    return concatenate(list(source.map_blocks(ends)))
+    return columns_by_block(source, ends)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -68,7 +69,7 @@ def row_statistics(
                 found |= _average_density(block.log_lik())
         return found
 
-    found = concatenate(list(source.map_blocks(describe)) or [describe(source.block(slice(0, 0)))])
+    found = columns_by_block(source, describe)
     if not effective_draws:
         found.pop(EFFECTIVE_DRAWS, None)
     error = y - found["median"]
@@ -92,6 +93,12 @@ def pit_jitter(source: Predictions[Block]) -> Floats:
 def randomised_pit(below: Floats, ties: Floats | int, jitter: Floats, n_draws: int) -> Floats:
     """The outcome's rank among the draws, with ties broken at random. It is exactly uniform if the model is right."""
     return (below + jitter * (ties + 1)) / (n_draws + 1)
+
+
+def columns_by_block(source: Predictions[Block], describe: Callable[[Block], Columns]) -> Columns:
+    if len(source) == 0:  # the columns still need their names
+        return describe(source.block(slice(0, 0)))
+    return concatenate(list(source.map_blocks(describe)))
 
 
 def concatenate(parts: list[Columns]) -> Columns:

@@ -55,7 +55,9 @@ def prediction_table(
     table, used = scored.table(), scored.used
     if isinstance(model, Fit) and scored.observed.binary:
         rows = None if data is None else used.selected  # so that no warning comes twice
-        source = resolve(model, rows, re_form=re_form, allow_new_levels=True, scoring=False).predictions
+        source = resolve(
+            model, rows, re_form=re_form, allow_new_levels=True, scoring=False, allow_empty=True
+        ).predictions
         table = table.assign(**probability_intervals(source, intervals))
     if np.isnan(scored.observed.y).all():
         table = table.drop(columns=["y", "error", "error_scaled"])
