@@ -46,6 +46,7 @@ nav:
       - weekday.md
       - counts-and-classes.md
       - hierarchical.md
+      - effects.md
       - cross-validation.md
       - other-models.md
       - conjugate.md

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ import pandas as pd
 
 from bayeval.data import columns
 from bayeval.data.frames import as_frame, describe_rows
-from bayeval.data.missing import complete_rows
+from bayeval.data.missing import complete_rows, select_rows
 from bayeval.data.row_values import UsedRows
 from bayeval.effects.variables import with_columns
 from bayeval.fitting.fit import Fit, require_fit
@@ -113,9 +113,9 @@ class Population:
         limits.enforce_matrix(len(labels), len(fit.posterior), limits.DRAWS_CELLS, "the groups' draws", way_out)
         shares = _shares(used, weights, groups, None if by is None else labels)
 
-        rows = used.frame.loc[used.kept, names]
+        rows = select_rows(used.frame[names], used.kept)
         keys = [rows[name] for name in names] + ([rows.index] if reads_index else [])
-        cell, first_rows = _distinct([groups, *(pd.factorize(key)[0] for key in keys)])
+        cell, first_rows = _distinct(groups, (pd.factorize(key)[0] for key in keys))
         cell_shares = np.bincount(cell, shares)
         first_rows, cell_shares = first_rows[cell_shares > 0], cell_shares[cell_shares > 0]
         stand_ins = {name: fit.used.selected[name].iloc[0] for name in expectation.columns if name not in names}
@@ -159,14 +159,15 @@ def _shares(used: UsedRows, given: Any, groups: Ints, labels: pd.Index | None) -
     return weights / totals[groups]
 
 
-def _distinct(keys: list[Ints]) -> tuple[Ints, Ints]:
-    """A number for each row's combination of `keys`, rising with the first key, and the first row of each."""
-    codes = np.zeros_like(keys[0])
+def _distinct(groups: Ints, keys: Iterable[Ints]) -> tuple[Ints, Ints]:
+    """A number for each row's combination of group and `keys`, rising with the group, and the first row of each."""
+    codes = groups
     for key in keys:
-        codes = pd.factorize(codes * (key.max() + 1) + key)[0]
-    first_rows = np.unique(codes, return_index=True)[1]
-    order = np.argsort(keys[0][first_rows], kind="stable")
-    return np.argsort(order)[codes], first_rows[order]
+        codes = np.unique(codes * (key.max() + 1) + key, return_inverse=True)[1]
+        if codes.max() + 1 == len(codes):
+            break
+    _, first_rows, codes = np.unique(codes, return_index=True, return_inverse=True)
+    return codes, first_rows
 
 
 def _block_sums(source: FitPredictions, weights: Floats, groups: Ints) -> Iterator[tuple[Ints, Floats]]:
@@ -184,7 +185,7 @@ def _block_sums(source: FitPredictions, weights: Floats, groups: Ints) -> Iterat
 
 def _averaged_rows(rows: Rows, weights: Floats, groups: Ints) -> tuple[Rows, Floats, Ints]:
     """Where the mean is linear in the columns, their average stands for all rows that share their group effects."""
-    cell, first_rows = _distinct([groups, *(term.codes for term in rows.groups)])
+    cell, first_rows = _distinct(groups, (term.codes for term in rows.groups))
     totals = np.bincount(cell, weights)
 
     def averaged(matrix: Floats) -> Floats:
