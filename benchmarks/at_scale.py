@@ -4,7 +4,6 @@ import functools
 import io
 import os
 import tempfile
-import time
 import timeit
 import tracemalloc
 import warnings
@@ -15,12 +14,11 @@ from unittest import mock
 import matplotlib
 import numpy as np
 import pandas as pd
-from side_by_side import Row
+from contestants import Options
+from jobs import Row
 from sklearn.naive_bayes import GaussianNB
 
 import bayeval as be
-from bayeval.engines.stan.compile_cache import executable
-from bayeval.engines.stan.programs import PROGRAMS
 
 matplotlib.use("agg")
 
@@ -44,7 +42,7 @@ def simulated(rows: int, groups: int = 10, predictors: int = 3) -> pd.DataFrame:
     )
 
 
-def large() -> Iterator[Row]:
+def large(_: Options) -> Iterator[Row]:
     def draw_and_sort() -> None:
         rng = np.random.default_rng(0)
         for _ in range(100_000 // 25):
@@ -52,18 +50,20 @@ def large() -> Iterator[Row]:
 
     fit = be.stan_glm("y ~ x0 + x1 + x2", simulated(100_000), seed=1)
     ours, floor = seconds(lambda: be.prediction_summary(fit)), seconds(draw_and_sort)
-    yield "Summary of 100,000 rows, over drawing and sorting", "simulated", ours / floor, f"{ours:.2f} s, {floor:.2f} s"
+    figures = f"{ours:.2f} s, {floor:.2f} s"
+    yield Row("Summary of 100,000 rows, over drawing and sorting", "simulated", ours / floor, figures)
     for function in (be.prediction_summary, be.scores, be.loo):
         alone = seconds(lambda function=function: function(fit), repeats=1)
         tracemalloc.start()
         function(fit)
-        yield "Extra MB on 100,000 rows", function.__name__, tracemalloc.get_traced_memory()[1] / 1e6, f"{alone:.1f} s"
+        peak = tracemalloc.get_traced_memory()[1] / 1e6
+        yield Row("Extra MB on 100,000 rows", function.__name__, peak, f"{alone:.1f} s")
         tracemalloc.stop()
 
     data = simulated(1_000_000, predictors=20).drop(columns=["count", "hit", "g", "date"])
     x = np.column_stack([np.ones(len(data)), data.drop(columns="y")])
     ours, floor = seconds(lambda: be.stan_glm("y ~ .", data)), seconds(lambda: np.linalg.lstsq(x, data.y))
-    yield "Fit of 1,000,000 rows, over lstsq", "simulated", ours / floor, f"{ours:.2f} s, {floor:.2f} s"
+    yield Row("Fit of 1,000,000 rows, over lstsq", "simulated", ours / floor, f"{ours:.2f} s, {floor:.2f} s")
 
 
 def _public_calls(rows: int, draws: int, groups: int, folder: str) -> dict[str, Callable[[], object]]:
@@ -130,18 +130,19 @@ def _rendered(call: Callable[[], object]) -> None:
     pyplot.close("all")
 
 
-def growth() -> Iterator[Row]:
+def growth(options: Options) -> Iterator[Row]:
     small = {"rows": 1000, "draws": 4000, "groups": 20}
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore", category=be.BayevalWarning):
 
         def times(sizes: dict[str, int]) -> dict[str, float]:
             calls = _public_calls(**sizes, folder=folder)
-            return {name: seconds(functools.partial(_rendered, call), repeats=2) for name, call in calls.items()}
+            chosen = {name: call for name, call in calls.items() if options.only in name}
+            return {name: seconds(functools.partial(_rendered, call), repeats=2) for name, call in chosen.items()}
 
         before = times(small)
         for dimension, size in small.items():
             for name, after in times(small | {dimension: 10 * size}).items():
-                yield (
+                yield Row(
                     f"Time for ten times the {dimension}",
                     name,
                     after / before[name],
@@ -149,9 +150,17 @@ def growth() -> Iterator[Row]:
                 )
 
 
-def first_compile() -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, BAYEVAL_CACHE=folder):
-        for program in sorted(PROGRAMS.glob("*.stan")):
-            start = time.perf_counter()
-            executable(program.stem)
-            yield "Seconds for the first compile", program.name, time.perf_counter() - start, ""
+def first_compile(options: Options) -> Iterator[Row]:
+    """The first fit of each kind with an empty cache, less the second."""
+    data, stan = simulated(200), {"engine": "stan", "seed": 1}
+    fits = {
+        "Gaussian": lambda: be.stan_glm("y ~ x0", data, **stan),
+        "logistic": lambda: be.stan_glm("hit ~ x0", data, "binomial", **stan),
+        "hierarchical": lambda: be.stan_glmer("y ~ x0 + (1 | g)", data, **stan),
+        "weekday": lambda: be.fit_weekday(data, "y", "date", **stan),
+    }
+    for name, fit in fits.items():
+        if options.only in name:
+            with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, BAYEVAL_CACHE=folder):
+                first, second = timeit.repeat(fit, number=1, repeat=2)
+            yield Row("Seconds for the first compile", name, first - second, "")

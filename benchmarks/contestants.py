@@ -1,15 +1,20 @@
 """Installing the peers, and running one job with one library in a process of its own."""
 
+import hashlib
 import json
+import math
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
 import venv
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
+from cases import Case
 
 HERE = Path(__file__).parent
 ENVIRONMENTS = platformdirs.user_cache_path("bayeval-benchmarks")
@@ -38,17 +43,23 @@ def _install_bayeval(prefix: Path) -> None:
 
 
 def command(library: str) -> list[Path]:
-    install, program, script = {
-        "bayeval": (_install_bayeval, "bin/python", "with_bayeval.py"),
-        "rstanarm": (_install_rstanarm, "bin/Rscript", "with_rstanarm.R"),
-        "bambi": (_install_bambi, "bin/python", "with_bambi.py"),
+    if library == "statsmodels":  # a test dependency
+        return [Path(sys.executable), HERE / "with_statsmodels.py"]
+    environment, install, program, script = {
+        "bayeval": (HERE.parent / ".venv-bench", _install_bayeval, "bin/python", "with_bayeval.py"),
+        "rstanarm": (ENVIRONMENTS / "rstanarm", _install_rstanarm, "bin/Rscript", "with_rstanarm.R"),
+        "lme4": (ENVIRONMENTS / "rstanarm", _install_rstanarm, "bin/Rscript", "with_lme4.R"),
+        "bambi": (ENVIRONMENTS / "bambi", _install_bambi, "bin/python", "with_bambi.py"),
     }[library]
-    prefix = HERE.parent / ".venv-bench" if library == "bayeval" else ENVIRONMENTS / library
-    if not (prefix / "installed").exists():
-        shutil.rmtree(prefix, ignore_errors=True)
-        install(prefix)
-        (prefix / "installed").touch()
-    return [prefix / program, HERE / script]
+    if not (environment / "installed").exists():
+        shutil.rmtree(environment, ignore_errors=True)
+        install(environment)
+        (environment / "installed").touch()
+    return [environment / program, HERE / script]
+
+
+class JobFailedError(Exception):
+    pass
 
 
 def run(library: str, job: dict) -> list[dict]:
@@ -66,5 +77,47 @@ def run(library: str, job: dict) -> list[dict]:
             )
             wall = time.perf_counter() - start
         if peak.returncode:
-            raise RuntimeError(f"{library} failed on {job['formula']}:\n{log_file.read_text()[-3000:]}")
+            raise JobFailedError(f"{library} failed on {job['case']}:\n{log_file.read_text()[-3000:]}")
         return [result | {"wall": wall, "memory": float(peak.stdout)} for result in json.loads(result_file.read_text())]
+
+
+@dataclass(frozen=True)
+class Peer:
+    name: str
+    runs: list[dict]  # none if it failed
+
+    @property
+    def converged(self) -> list[dict]:
+        return [result for result in self.runs if result.get("converged", True)]
+
+    def figure(self, measure: Callable[[dict], float], best: Callable, layout: str) -> tuple[float, str]:
+        """Its best run's figure, and that in words. Runs that did not converge count, which can only favour it."""
+        if not self.runs:
+            return math.nan, f"{self.name} failed"
+        value = best(map(measure, self.runs))
+        return value, f"{self.name} {layout.format(value)}{'' if self.converged else ' (did not converge)'}"
+
+
+@dataclass(frozen=True)
+class Options:
+    only: str = ""  # run the cases whose name has this in it
+    reuse_peers: bool = False
+
+    def chosen(self, models: list[Case]) -> list[Case]:
+        return [case for case in models if self.only.lower() in case.name.lower()]
+
+
+def run_peer(library: str, job: dict, options: Options, processes: int = 1) -> Peer:
+    """A peer that fails is reported, and the benchmark goes on."""
+    identity = repr([library, *(job[key] for key in ("task", "case", "formula", "iter", "cores"))])
+    record = ENVIRONMENTS / "results" / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.json"
+    if options.reuse_peers and record.exists():
+        return Peer(library, json.loads(record.read_text()))
+    try:
+        runs = [result for _ in range(processes) for result in run(library, job)]
+    except JobFailedError as error:
+        print(error, file=sys.stderr)
+        return Peer(library, [])
+    record.parent.mkdir(parents=True, exist_ok=True)
+    record.write_text(json.dumps(runs))
+    return Peer(library, runs)

@@ -1,48 +1,16 @@
 """The rows of the table that compare bayeval with the faster of rstanarm and Bambi."""
 
-import os
+import math
 import statistics
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from operator import itemgetter
 
 import cases
 import numpy as np
-from contestants import run
-
-import bayeval as be
+from contestants import Options, Peer, run, run_peer
+from jobs import Row, job_for
 
 PEERS = ("rstanarm", "bambi")
-Row = tuple[str, str, float, str]  # the kind of work, the case, the ratio, and what it came from
-
-
-@contextmanager
-def job_for(case: cases.Case, task: str, **settings) -> Iterator[dict]:
-    data = case.data()
-    book = {"prior_intercept": be.normal(5000, 1000), "prior": be.normal(100, 40), "prior_aux": be.exponential(0.0008)}
-    call = be.stan_glmer if "|" in case.formula else be.stan_glm
-    fit = call(case.formula, data, case.family, seed=1, **book if task == "chapter" else {})
-    priors, design, auxiliary = be.prior_summary(fit), fit.model.design, fit.model.family.auxiliary
-    with tempfile.TemporaryDirectory() as folder:
-        data.to_csv(Path(folder) / "data.csv", index=False)
-        yield {
-            "task": task,
-            "csv": str(Path(folder) / "data.csv"),
-            "formula": case.formula,
-            "family": case.family,
-            "iter": 2000,
-            "engine": "auto",
-            "cores": os.cpu_count(),
-            "repeats": 5,
-            "folds": (np.random.default_rng(0).permutation(len(data)) % 10).tolist(),
-            "coefficients": [
-                {"name": name, "term": term, "location": priors.location[name], "scale": priors.adjusted_scale[name]}
-                for name, term in zip(design.names, design.terms, strict=True)
-            ],
-            "aux_scale": priors.adjusted_scale[auxiliary] if auxiliary else 0,
-            "aux": fit.draws[auxiliary].median() if auxiliary else 1,
-        } | settings
 
 
 def require_same_summary(ours: dict, theirs: dict, what: str) -> None:
@@ -59,54 +27,64 @@ def require_same_posterior(ours: dict, theirs: dict, what: str, *, same_priors: 
         raise AssertionError(f"{what} disagrees: {theirs} against our {ours}")
 
 
-def chapter() -> Iterator[Row]:
-    with job_for(cases.CHAPTER, "chapter", iter=10_000) as job:
-        ours = sorted((run("bayeval", job)[0] for _ in range(3)), key=lambda result: result["wall"])[1]
-        peers = {peer: min((run(peer, job)[0] for _ in range(2)), key=lambda result: result["wall"]) for peer in PEERS}
-    for peer, result in peers.items():
-        require_same_summary(ours, result, peer)
-    for key, kind, unit in (("wall", "time", "s"), ("memory", "peak memory", "MB")):
-        figures = ", ".join(f"{name} {result[key]:.4g} {unit}" for name, result in ({"ours": ours} | peers).items())
-        yield (
-            f"Chapter 10, {kind}",
-            cases.CHAPTER.name,
-            min(result[key] for result in peers.values()) / ours[key],
-            figures,
-        )
+def require_same_predictions(ours: dict, theirs: dict, what: str) -> None:
+    """Held-out means within 0.1 predictive sd, as a root mean square over the rows."""
+    gap = np.sqrt(np.mean((np.subtract(ours["means"], theirs["means"]) / ours["sds"]) ** 2))
+    if not gap <= 0.1:
+        raise AssertionError(f"{what} disagrees: its held-out means are {gap:.2f} predictive sds from ours")
 
 
-def cross_validation() -> Iterator[Row]:
-    for case in cases.CROSS_VALIDATION:
+def speed_up(
+    work: str, case: str, ours: list[dict], peers: list[Peer], measure: Callable[[dict], float], layout: str,
+    *, is_rate: bool = False,
+) -> Row:  # fmt: skip
+    """Our median run beside the best run of any peer."""
+    best, our_value = max if is_rate else min, statistics.median(map(measure, ours))
+    values, texts = zip(*(peer.figure(measure, best, layout) for peer in peers), strict=True)
+    their_value = best((value for value in values if not math.isnan(value)), default=math.nan)
+    ratio = our_value / their_value if is_rate else their_value / our_value
+    troubled = "" if all(result.get("converged", True) for result in ours) else " (with troubles)"
+    return Row(work, case, ratio, ", ".join([f"ours {layout.format(our_value)}{troubled}", *texts]), True)
+
+
+def chapter(options: Options) -> Iterator[Row]:
+    for case in options.chosen([cases.CHAPTER]):
+        with job_for(case, "chapter", iter=10_000) as job:
+            ours = [run("bayeval", job)[0] for _ in range(3)]
+            peers = [run_peer(peer, job, options, processes=2) for peer in PEERS]
+        for peer in peers:
+            for result in peer.converged[:1]:
+                require_same_summary(ours[0], result, peer.name)
+        yield speed_up("Chapter 10, time", case.name, ours, peers, itemgetter("wall"), "{:.4g} s")
+        yield speed_up("Chapter 10, peak memory", case.name, ours, peers, itemgetter("memory"), "{:.4g} MB")
+
+
+def cross_validation(work: str, models: list[cases.Case], options: Options) -> Iterator[Row]:
+    for case in options.chosen(models):
         with job_for(case, "cv") as job:
-            ours, peers = run("bayeval", job), {peer: run(peer, job)[0] for peer in PEERS}
-        for peer, result in peers.items():
-            require_same_summary(ours[0], result, f"{peer} on {case.name}")
-        seconds = {"ours": statistics.median(result["seconds"] for result in ours)}
-        seconds |= {peer: result["seconds"] for peer, result in peers.items()}
-        figures = ", ".join(f"{name} {value:.3g} s" for name, value in seconds.items())
-        yield "10-fold cross-validation", case.name, min(seconds[peer] for peer in PEERS) / seconds["ours"], figures
+            ours, peers = run("bayeval", job), [run_peer(peer, job, options) for peer in PEERS]
+        for peer in peers:
+            for result in peer.converged[:1]:
+                require_same_predictions(ours[0], result, f"{peer.name} on {case.name}")
+                if "|" not in case.formula:  # the others' folds are small, and a median of a few counts jumps
+                    require_same_summary(ours[0], result, f"{peer.name} on {case.name}")
+        yield speed_up(work, case.name, ours, peers, itemgetter("seconds"), "{:.3g} s")
 
 
-def _effective_draws(models: list[cases.Case], kinds: dict[str, str]) -> Iterator[Row]:
-    for case in models:
+def _ess_a_second(result: dict) -> float:
+    return result["ess"] / result["seconds"]
+
+
+def effective_draws(work: str, models: list[cases.Case], options: Options) -> Iterator[Row]:
+    engines = {"auto": "default engine", "stan": "Stan"}
+    for case in options.chosen(models):
         with job_for(case, "fit", repeats=3) as job:
-            peers = {peer: run(peer, job) for peer in PEERS}
-            runs = {engine: run("bayeval", job | {"engine": engine}) for engine in kinds}
-        best = {peer: max(result["ess"] / result["seconds"] for result in results) for peer, results in peers.items()}
+            peers = [run_peer(peer, job, options) for peer in PEERS]
+            runs = {engine: run("bayeval", job | {"engine": engine}) for engine in engines}
         for engine, ours in runs.items():
-            for peer, results in peers.items():
-                same_priors = peer == "rstanarm" or "|" not in case.formula
-                require_same_posterior(ours[0], results[0], f"{peer} on {case.name}", same_priors=same_priors)
-            rate = statistics.median(result["ess"] / result["seconds"] for result in ours)
-            figures = ", ".join(f"{name} {value:,.0f}/s" for name, value in ({"ours": rate} | best).items())
-            yield kinds[engine], case.name, rate / max(best.values()), figures
-
-
-def discrete() -> Iterator[Row]:
-    kinds = {"auto": "Discrete ESS a second, default engine", "stan": "Discrete ESS a second, Stan"}
-    return _effective_draws(cases.DISCRETE, kinds)
-
-
-def hierarchical() -> Iterator[Row]:
-    yield from _effective_draws(cases.GAUSSIAN_GROUPS, {"auto": "Gaussian hierarchical ESS a second"})
-    yield from _effective_draws(cases.OTHER_GROUPS, {"auto": "Other hierarchical ESS a second"})
+            for peer in peers:
+                same_priors = peer.name == "rstanarm" or "|" not in case.formula
+                for result in peer.converged[:1]:
+                    require_same_posterior(ours[0], result, f"{peer.name} on {case.name}", same_priors=same_priors)
+            label = f"{work} ESS a second, {engines[engine]}"
+            yield speed_up(label, case.name, ours, peers, _ess_a_second, "{:,.0f}/s", is_rate=True)

@@ -21,6 +21,7 @@ formula = re.sub(r"cbind\((\w+), (\w+) - \1\)", r"p(\1, \2)", job["formula"])
 outcome = formula.split(" ~ ")[0]
 family = {"binomial": "binomial" if "p(" in outcome else "bernoulli", "neg_binomial_2": "negativebinomial"}
 terms = pd.DataFrame(job["coefficients"]).groupby("term", sort=False)
+fitted = []  # checked once the clock has stopped
 
 
 def fit_model(rows):
@@ -38,17 +39,25 @@ def fit_model(rows):
         priors["group_specific"] = bambi.Prior("Normal", mu=0, sigma=bambi.Prior("Exponential", lam=1 / job["aux"]))
     model = bambi.Model(formula, rows, family=family.get(job["family"], job["family"]), priors=priors, auto_scale=False)
     half = job["iter"] // 2
-    return model, model.fit(half, half, chains=4, cores=job["cores"], inference_method="nutpie", progressbar=False)
+    idata = model.fit(half, half, chains=4, cores=job["cores"], inference_method="nutpie", progressbar=False)
+    if job["task"] != "chapter":  # whose memory is measured
+        fitted.append(idata)
+    return model, idata
+
+
+def has_converged(idata):
+    rhat = arviz.summary(idata, kind="diagnostics")["r_hat"].astype(float).max()
+    return bool(rhat <= 1.05 and idata["sample_stats"]["diverging"].mean() <= 0.01)
 
 
 def predict(model, idata, rows):
-    predicted = model.predict(idata, kind="response", data=rows, inplace=False)
+    predicted = model.predict(idata, kind="response", data=rows, inplace=False, sample_new_groups=True)
     group = "predictions" if "predictions" in predicted else "posterior_predictive"
     return predicted[group][outcome].to_numpy().reshape(-1, len(rows))
 
 
 def summarise(y, yrep):
-    if job["family"] == "binomial":
+    if job["family"] == "binomial" and "p(" not in outcome:
         called = yrep.mean(axis=0) >= 0.5
         return [called[y == 1].mean(), 1 - called[y == 0].mean(), (called == y).mean()]
     q = np.quantile(yrep, [0.025, 0.25, 0.5, 0.75, 0.975], axis=0)
@@ -59,9 +68,13 @@ def summarise(y, yrep):
 
 def cross_validate():
     folds = np.array(job["folds"])
-    splits = ((data[folds != fold], data[folds == fold]) for fold in np.unique(folds))
-    rows = [summarise(test[outcome].to_numpy(), predict(*fit_model(train), test)) for train, test in splits]
-    return np.nanmean(rows, axis=0).tolist()
+    y, means, summaries = data[re.findall(r"\w+", outcome.removeprefix("p("))[0]].to_numpy(), np.empty(len(data)), []
+    for fold in np.unique(folds):
+        test = folds == fold
+        yrep = predict(*fit_model(data[~test]), data[test])
+        means[test] = yrep.mean(axis=0)
+        summaries.append(summarise(y[test], yrep))
+    return {"summary": np.nanmean(summaries, axis=0).tolist(), "means": means.tolist()}
 
 
 def chapter():
@@ -69,7 +82,7 @@ def chapter():
 
     model, idata = fit_model(data)
     yrep = predict(model, idata, data)
-    summary = summarise(data.rides.to_numpy(), yrep) + cross_validate()
+    summary = summarise(data.rides.to_numpy(), yrep) + cross_validate()["summary"]
     figure, axes = pyplot.subplots()
     for values in [*yrep[:50], data.rides.to_numpy(float)]:
         axes.plot(*array_stats.kde(values)[:2])
@@ -93,7 +106,8 @@ if job["task"] == "chapter":
     runs = [chapter()]
 else:
     fit_model(data)  # warms up, and fills the compiler's caches
+    fitted.clear()
     start = time.perf_counter()
-    result = fit_with_diagnostics() if job["task"] == "fit" else {"summary": cross_validate()}
-    runs = [result | {"seconds": time.perf_counter() - start}]
+    result = fit_with_diagnostics() if job["task"] == "fit" else cross_validate()
+    runs = [result | {"seconds": time.perf_counter() - start, "converged": all(map(has_converged, fitted))}]
 Path(sys.argv[2]).write_text(json.dumps(runs))

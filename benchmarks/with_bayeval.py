@@ -1,4 +1,4 @@
-"""One job done with bayeval. Like its two peers, it reads a job from one JSON file and writes the result to another."""
+"""One job done with bayeval. Like its peers, it reads a job from one JSON file and writes the result to another."""
 
 import json
 import sys
@@ -21,38 +21,54 @@ def fit_model():
 
 
 def cross_validate(fit):
-    return be.cv_kfold(fit, folds=job["folds"]).cv.iloc[0].tolist()
+    result = be.cv_kfold(fit, folds=job["folds"])
+    rows = result.pointwise.sort_index()
+    return {"summary": result.cv.iloc[0].tolist(), "means": rows["mean"].tolist(), "sds": rows["sd"].tolist()}
 
 
 def chapter():
     fit = fit_model()
     yrep = be.posterior_predict(fit)
-    summary = be.prediction_summary(y=fit.y, yrep=yrep).iloc[0].tolist() + cross_validate(fit)
+    summary = be.prediction_summary(y=fit.y, yrep=yrep).iloc[0].tolist() + cross_validate(fit)["summary"]
     be.pp_check(fit, nreps=50).figure.savefig(Path(job["folder"]) / "check.png")
     be.ppc_intervals(fit.y, yrep, x=data.temp_feel, prob_outer=0.95).figure.savefig(Path(job["folder"]) / "rows.png")
     return {"summary": summary}
 
 
-def fit_with_diagnostics():
+def timed_fit():
+    start = time.perf_counter()
     fit = fit_model()
-    coefficients = fit.draws.iloc[:, : len(job["coefficients"])]
+    diagnostics = fit.diagnostics
+    seconds = time.perf_counter() - start
+    table = be.tidy(fit, robust=False, effects="fixed")
+    table = table.loc[[part["name"] for part in job["coefficients"]]] if "coefficients" in job else table
     return {
-        "ess": fit.diagnostics.ess_bulk.min(),
-        "mean": coefficients.mean().tolist(),
-        "sd": coefficients.std().tolist(),
+        "seconds": seconds,
+        "ess": diagnostics.ess_bulk.min(),
+        "converged": not fit.troubles,
+        "names": list(table.index),
+        "mean": table.estimate.tolist(),
+        "sd": table.std_error.tolist(),
+        "draws_mb": len(diagnostics) * 4 * (job["iter"] // 2) * 8 / 1e6,
     }
 
 
-def timed(work):
+def timed_folds(fit):
     start = time.perf_counter()
-    return work() | {"seconds": time.perf_counter() - start}
+    return cross_validate(fit) | {"seconds": time.perf_counter() - start}
+
+
+def repeated(work):
+    """The first run warms up and is left out, unless it is so long that imports are nothing beside it."""
+    first = work()
+    return [first] if first["seconds"] > 20 and job["engine"] != "stan" else [work() for _ in range(job["repeats"])]
 
 
 if job["task"] == "chapter":
     runs = [chapter()]
-else:
+elif job["task"] == "cv":
     fitted = fit_model()
-    be.rhat(fitted)  # both warm up
-    work = fit_with_diagnostics if job["task"] == "fit" else lambda: {"summary": cross_validate(fitted)}
-    runs = [timed(work) for _ in range(job["repeats"])]
+    runs = repeated(lambda: timed_folds(fitted))
+else:
+    runs = repeated(timed_fit)
 Path(sys.argv[2]).write_text(json.dumps(runs))

@@ -7,6 +7,7 @@ job <- jsonlite::fromJSON(files[1])
 data <- read.csv(job$csv, stringsAsFactors = TRUE)
 formula <- as.formula(job$formula)
 outcome <- all.vars(formula)[1]
+is_binary <- job$family == "binomial" && !startsWith(job$formula, "cbind")
 
 fit_model <- function(rows, cores, iter = job$iter) {
   arguments <- list(formula, rows, family = match.fun(job$family), iter = iter, cores = cores, refresh = 0)
@@ -18,8 +19,12 @@ fit_model <- function(rows, cores, iter = job$iter) {
   suppressWarnings(do.call(if (grepl("|", job$formula, fixed = TRUE)) "stan_glmer" else "stan_glm", arguments))
 }
 
+has_converged <- function(fit) {
+  max(fit$stan_summary[, "Rhat"], na.rm = TRUE) <= 1.05 && rstan::get_num_divergent(fit$stanfit) <= 0.01 * 2 * job$iter
+}
+
 summarise <- function(y, yrep) {
-  if (job$family == "binomial") {
+  if (is_binary) {
     called <- colMeans(yrep) >= 0.5
     return(c(mean(called[y == 1]), mean(!called[y == 0]), mean(called == y)))
   }
@@ -34,15 +39,22 @@ summarise <- function(y, yrep) {
 cross_validate <- function() {
   one_fold <- function(fold) {
     test <- data[job$folds == fold, ]
-    summarise(test[[outcome]], posterior_predict(fit_model(data[job$folds != fold, ], cores = 1), newdata = test))
+    fit <- fit_model(data[job$folds != fold, ], cores = 1)
+    yrep <- posterior_predict(fit, newdata = test)
+    list(summary = summarise(test[[outcome]], yrep), means = unname(colMeans(yrep)), converged = has_converged(fit))
   }
-  colMeans(do.call(rbind, parallel::mclapply(sort(unique(job$folds)), one_fold, mc.cores = job$cores)), na.rm = TRUE)
+  folds <- parallel::mclapply(sort(unique(job$folds)), one_fold, mc.cores = job$cores)
+  each <- function(part) lapply(folds, `[[`, part)
+  list(
+    summary = colMeans(do.call(rbind, each("summary")), na.rm = TRUE),
+    means = unsplit(each("means"), job$folds), converged = all(unlist(each("converged")))
+  )
 }
 
 chapter <- function() {
   fit <- fit_model(data, job$cores)
   yrep <- posterior_predict(fit)
-  summary <- c(summarise(data$rides, yrep), cross_validate())
+  summary <- c(summarise(data$rides, yrep), cross_validate()$summary)
   save <- function(name, plot) ggplot2::ggsave(file.path(job$folder, name), plot, width = 6.4, height = 4, dpi = 100)
   save("check.png", pp_check(fit, nreps = 50))
   save("rows.png", bayesplot::ppc_intervals(data$rides, yrep, x = data$temp_feel, prob_outer = 0.95))
@@ -50,10 +62,14 @@ chapter <- function() {
 }
 
 fit_with_diagnostics <- function(cores) {
-  draws <- as.array(fit_model(data, cores))
+  fit <- fit_model(data, cores)
+  draws <- as.array(fit)
   checks <- apply(draws, 3, function(x) c(posterior::ess_bulk(x), posterior::ess_tail(x), posterior::rhat(x)))
   coefficients <- draws[, , seq_along(job$coefficients$name), drop = FALSE]
-  list(ess = min(checks[1, ]), mean = I(apply(coefficients, 3, mean)), sd = I(apply(coefficients, 3, sd)))
+  list(
+    ess = min(checks[1, ]), converged = has_converged(fit),
+    mean = I(apply(coefficients, 3, mean)), sd = I(apply(coefficients, 3, sd))
+  )
 }
 
 timed <- function(work) {
@@ -66,7 +82,7 @@ if (job$task == "chapter") {
 } else {
   invisible(fit_model(data, 1, iter = 20)) # warms up
   if (job$task == "cv") {
-    runs <- list(timed(function() list(summary = cross_validate())))
+    runs <- list(timed(cross_validate))
   } else {
     runs <- list(timed(function() fit_with_diagnostics(job$cores)))
     if (runs[[1]]$seconds < 2) { # forking can cost more than it saves, and short runs are noisy
