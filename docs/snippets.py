@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import io
+import os
 import re
 import tempfile
 import textwrap
@@ -44,4 +45,4 @@ def run_page(markdown: str) -> str:
 
 
 def on_page_markdown(markdown: str, **_) -> str:
-    return run_page(markdown)
+    return markdown if os.environ.get("SKIP_SNIPPETS") else run_page(markdown)

@@ -83,9 +83,6 @@ def stop_if_cancelled() -> None:
         raise CancelledError
 
 
-Crew, stop_if_dismissed = WorkerGroup, stop_if_cancelled
-
-
 def _awaited(future: Future[Result]) -> Result:
     """In short waits, since a Ctrl-C that the system hands to another thread does not wake an endless one."""
     while not future.done() and wait([future], timeout=0.2).not_done:
