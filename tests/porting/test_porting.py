@@ -7,6 +7,7 @@ import pytest
 
 import bayeval as be
 from bayeval.porting.advice import ARGUMENTS, FUNCTIONS
+from bayeval.porting.mistakes import PASSED_TO
 
 FUNCTION_NAMES = [name for name in be.__all__ if inspect.isfunction(getattr(be, name))]
 
@@ -66,7 +67,8 @@ def test_a_public_function_keeps_its_identity_and_its_typed_signature(name):
     assert pickle.loads(pickle.dumps(function)) is function
     assert function.__doc__
     assert set(typing.get_type_hints(function)) == {*inspect.signature(function).parameters, "return"}
-    assert "keywords" not in inspect.signature(function).parameters
+    kinds = [parameter.kind for parameter in inspect.signature(function).parameters.values()]
+    assert (inspect.Parameter.VAR_KEYWORD in kinds) == (name in PASSED_TO)
 
 
 def test_a_warning_still_points_at_the_users_line(rides):

@@ -116,7 +116,7 @@ class Population:
         rows = select_rows(used.frame[names], used.kept)
         keys = [rows[name] for name in names] + ([rows.index] if reads_index else [])
         cell, first_rows = _distinct(groups, (pd.factorize(key)[0] for key in keys))
-        cell_shares = np.bincount(cell, shares)
+        cell_shares = np.bincount(cell, shares).astype(float)
         first_rows, cell_shares = first_rows[cell_shares > 0], cell_shares[cell_shares > 0]
         stand_ins = {name: fit.used.selected[name].iloc[0] for name in expectation.columns if name not in names}
         cells = with_columns(rows.iloc[first_rows], stand_ins)
@@ -186,7 +186,7 @@ def _block_sums(source: FitPredictions, weights: Floats, groups: Ints) -> Iterat
 def _averaged_rows(rows: Rows, weights: Floats, groups: Ints) -> tuple[Rows, Floats, Ints]:
     """Where the mean is linear in the columns, their average stands for all rows that share their group effects."""
     cell, first_rows = _distinct(groups, (term.codes for term in rows.groups))
-    totals = np.bincount(cell, weights)
+    totals = np.bincount(cell, weights).astype(float)
 
     def averaged(matrix: Floats) -> Floats:
         sums = np.array([np.bincount(cell, weights * column) for column in matrix.T])

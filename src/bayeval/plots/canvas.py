@@ -28,6 +28,7 @@ Panels = Any  # an Axes, or an array of them where there are several
 DARK, MID, LIGHT, ACCENT, GREY = "#12304f", "#3b7dbb", "#a9cbe8", "#d1541d", "#777777"
 # Okabe and Ito's colours, which stay distinct for colour-blind readers.
 SERIES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#000000", "#999999")
+_LINE_INCHES = 0.2
 
 
 def plain(text: object) -> str:
@@ -83,7 +84,7 @@ def by_group(
 
 def add_legend(panels: Sequence[Axes] | np.ndarray, title: str | None = None) -> None:
     """Above the plot, where it covers no data. Panels that fill a figure share one."""
-    from matplotlib.transforms import offset_copy
+    from matplotlib.transforms import ScaledTranslation
 
     first = panels[0]
     entries = {
@@ -105,7 +106,7 @@ def add_legend(panels: Sequence[Axes] | np.ndarray, title: str | None = None) ->
     figure = first.get_figure()
     if len(panels) == 1:
         title_lines = len(first.get_title().splitlines())
-        above_title = offset_copy(first.transAxes, first.figure, y=14 * title_lines, units="points")
+        above_title = first.transAxes + ScaledTranslation(0, title_lines * _LINE_INCHES, first.figure.dpi_scale_trans)
         legend = first.legend(
             loc="lower left", bbox_to_anchor=(0, 1), bbox_transform=above_title, borderaxespad=0.1, **style
         )

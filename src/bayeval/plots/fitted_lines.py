@@ -55,7 +55,7 @@ def plot_fitted_lines(
     fitted = fit_predictions(fit, draws=min(whole_number("n", n), len(fit.posterior)), scale=scale)
     if across.labels:
         grid = np.arange(len(across.levels), dtype=float)
-        along = across.labels.codes + random_stream(0).uniform(-0.15, 0.15, len(codes))
+        along: Floats = across.labels.codes + random_stream(0).uniform(-0.15, 0.15, len(codes))
     else:
         along = columns.as_numbers(across.fitted[across.name])
         grid = np.linspace(along.min(), along.max(), _LINE_POINTS)

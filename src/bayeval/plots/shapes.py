@@ -138,7 +138,7 @@ def draw_density(axes: Axes, values: Floats, **look: Any) -> tuple[Floats, Float
 
 def draw_violin(axes: Axes, place: float, values: Floats, colour: str, label: str | None = None) -> None:
     if is_constant(values):
-        axes.hlines(values[0], place - 0.4, place + 0.4, color=colour, linewidth=3, label=label)
+        axes.hlines(values[0], place - 0.4, place + 0.4, color=colour, linewidth=3, label=label or "")
         return
     grid, density = density_curve(values)
     half = 0.4 * density / density.max()

@@ -14,14 +14,19 @@ from bayeval.support.errors import shown, suggestion
 Function = Callable[..., Any]
 
 # Functions that pass their other arguments on, and to which.
-_PASSED_TO = {"update": "stan_glmer fit_weekday", "pp_check": "ppc_*"}
+PASSED_TO = {
+    "update": "stan_glmer fit_weekday",
+    "pp_check": "ppc_*",
+    "prediction_summary_cv": "cv_kfold",
+    "classification_summary_cv": "cv_kfold",
+}
 
 
 def explain_arguments(namespace: dict[str, Any], public: Collection[str]) -> None:
     """Replace each public function by one that does the same, but explains the arguments that it lacks."""
     functions = {name: namespace[name] for name in public if inspect.isfunction(namespace[name])}
     for name, function in functions.items():
-        receivers = [other for other in functions if other == name or _matches(other, _PASSED_TO.get(name, ""))]
+        receivers = [other for other in functions if other == name or _matches(other, PASSED_TO.get(name, ""))]
         accepted = [argument for receiver in receivers for argument in _argument_names(functions[receiver])]
         namespace[name] = _explaining(function, dict.fromkeys(accepted))
     for name in (name for names in FUNCTIONS for name in names.split() if "." in name):  # such as stan_glm.nb
