@@ -6,8 +6,8 @@ import typing
 import pytest
 
 import bayeval as be
-from bayeval.porting.advice import ARGUMENTS, FUNCTIONS
 from bayeval.porting.mistakes import PASSED_TO
+from bayeval.support.r_advice import ARGUMENTS, FUNCTIONS
 
 FUNCTION_NAMES = [name for name in be.__all__ if inspect.isfunction(getattr(be, name))]
 
@@ -51,6 +51,15 @@ def test_an_argument_that_we_lack_says_what_to_write(fit, rides):
             call()
     with pytest.raises(AttributeError, match="family='neg_binomial_2'"):
         be.stan_glm.nb("rides ~ 1", rides)
+
+
+def test_a_check_that_we_lack_gets_the_same_advice_by_name(fit):
+    with pytest.raises(be.BayevalError, match="plot_residuals"):
+        be.pp_check(fit, "error_binned")
+
+
+def test_a_check_of_ones_own_gets_whatever_options_it_takes(fit):
+    assert be.pp_check(fit, lambda y, yrep, alpha: alpha, nreps=1, alpha=0.3) == 0.3
 
 
 def test_the_advice_names_only_what_exists_and_covers_nothing_that_does():

@@ -92,7 +92,8 @@ def avg_comparisons(
     unread = set.intersection(*(contrast.unread for contrast in contrasts))
     population = Population.of(expectation, data, by, weights, unread)
     quantities = _compared(population, contrasts, as_ratio)
-    return _stacked(quantities, population, f"Average {comparison} in", conf_level, float(as_ratio))
+    what = "Ratio of averages of" if as_ratio else "Average difference in"
+    return _stacked(quantities, population, what, conf_level, float(as_ratio))
 
 
 def avg_slopes(

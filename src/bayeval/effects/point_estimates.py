@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayeval.fitting.fit import Fit, require_fit
-from bayeval.fitting.tables import tidy
+from bayeval.fitting.tables import Estimated, fit_of, tidy
 from bayeval.prediction.from_fit import FitBlock, FitPredictions
 from bayeval.prediction.matrices import GroupChoice, fit_predictions
 from bayeval.support.arguments import one_of
@@ -17,27 +17,30 @@ from bayeval.support.arrays import Floats
 from bayeval.support.errors import BayevalError
 
 
-def coef(fit: Fit) -> pd.Series:
-    """Each coefficient's posterior median. Groups' own effects are in `tidy(fit, effects="ran_vals")`."""
+def coef(fit: Estimated) -> pd.Series:
+    """Each coefficient's posterior median. Groups' own effects are in `tidy(fit, effects="ran_vals")`.
+
+    Like `se` and `sigma`, it also takes a `least_squares` twin.
+    """
     return _coefficient_table(fit)["estimate"]
 
 
-def se(fit: Fit) -> pd.Series:
+def se(fit: Estimated) -> pd.Series:
     """Each coefficient's posterior MAD, scaled to an sd: rstanarm's `MAD_SD`."""
     return _coefficient_table(fit)["std_error"]
 
 
-def _coefficient_table(fit: Fit) -> pd.DataFrame:
-    names = list(require_fit(fit).model.design.names)
+def _coefficient_table(fit: Estimated) -> pd.DataFrame:
+    names = list(fit_of(fit).model.design.names)
     return tidy(fit, effects="fixed").loc[names]
 
 
-def sigma(fit: Fit) -> float:
+def sigma(fit: Estimated) -> float:
     """The posterior median of `sigma`. As in R, it is 1 for a family that has none."""
-    table = tidy(require_fit(fit), effects="aux")
+    model, table = fit_of(fit).model, tidy(fit, effects="aux")
     if "sigma" in table.index:
         return float(table.loc["sigma", "estimate"])
-    if any(name.startswith("sigma_") for name in fit.model.parameters.names if name not in fit.model.design.names):
+    if any(name.startswith("sigma_") for name in model.parameters.names[model.parameters.auxiliary]):
         raise BayevalError("This fit's sigma differs from row to row. Its submodel's coefficients are in be.tidy(fit).")
     return 1.0
 

@@ -60,9 +60,12 @@ class Contrast:
         return set() if self.after.value is None else set(self.variable.columns)
 
 
-def listed(variables: str | Iterable[str]) -> list[str]:
-    if not np.iterable(variables):
-        raise TypeError(f"variables must be a column's name or several of them, not {type(variables).__name__}.")
+def _listed(variables: str | Iterable[str]) -> list[str]:
+    if not np.iterable(variables) or isinstance(variables, pd.DataFrame):
+        raise TypeError(
+            f"variables must be a column's name or several of them, not {type(variables).__name__}. "
+            "Pass the rows to average over by name, as data=."
+        )
     names = [variables] if isinstance(variables, str) else list(dict.fromkeys(variables))
     if not names:
         raise BayevalError("variables is empty. Name a predictor, or leave variables out for all of them.")
@@ -75,7 +78,7 @@ def read_contrasts(known: dict[str, Variable], variables: str | Iterable[str] | 
         if not variables:
             raise BayevalError("The model has no predictor to compare. For its average outcome use avg_predictions.")
     contrasts = []
-    for name in listed(variables):
+    for name in _listed(variables):
         variable = variable_named(known, name, "variables")
         change = variables[name] if isinstance(variables, Mapping) else None
         contrasts += _usual_contrasts(variable) if change is None else [_stated_contrast(variable, change)]

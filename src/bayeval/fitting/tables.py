@@ -71,7 +71,7 @@ def tidy(
 def _parameter_table(
     fit: Estimated, kinds: list[str], conf_level: float, robust: bool, exponentiate: bool
 ) -> pd.DataFrame:
-    model = _fit_of(fit).model
+    model = fit_of(fit).model
     chosen = _of_kinds(model.parameters, kinds)
     as_ratios = _of_kinds(model.parameters, ["fixed", "ran_vals"] if exponentiate else [])[chosen]
     if isinstance(fit, LeastSquares):
@@ -130,7 +130,7 @@ def summarise(values: Floats, index: pd.Index, conf_level: float, *, robust: boo
 
 def weekday_means(fit: Estimated, conf_level: float = 0.95, *, robust: bool = True) -> pd.DataFrame:
     """Each day's mean outcome, `Mon` to `Sun`, with the columns of `tidy`. They are right under flat priors too."""
-    design, conf_level = _fit_of(fit).model.design, probability("conf_level", conf_level)
+    design, conf_level = fit_of(fit).model.design, probability("conf_level", conf_level)
     if not isinstance(design, WeekdayDesign):
         raise BayevalError("weekday_means needs a model from be.fit_weekday, or its be.least_squares twin.")
     days = pd.Index(DAYS, name="day")
@@ -139,7 +139,7 @@ def weekday_means(fit: Estimated, conf_level: float = 0.95, *, robust: bool = Tr
     return summarise(design.week @ fit.posterior.coefficients, days, conf_level, robust=flag("robust", robust))
 
 
-def _fit_of(model: Estimated) -> Fit:
+def fit_of(model: Estimated) -> Fit:
     return model.fit if isinstance(model, LeastSquares) else require_fit(model)
 
 

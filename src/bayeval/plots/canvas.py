@@ -118,6 +118,7 @@ def add_legend(panels: Sequence[Axes] | np.ndarray, title: str | None = None) ->
         handle.set_alpha(max(handle.get_alpha() or 1.0, 0.7))
     for line in legend.get_lines():
         line.set_linewidth(max(line.get_linewidth(), 1.2))
+        line.set_markersize(max(line.get_markersize(), 5))
 
 
 def add_note(axes: Axes, text: str) -> None:

@@ -78,7 +78,9 @@ def plot_fitted_lines(
             axes.plot(along[rows], observed[rows], color=colour if group else DARK, label=plain(label), **style)
     if across.labels:
         label_ticks(axes, across.levels)
-    axes.set(xlabel=plain(across.name), ylabel=plain(units.label))
+    classes = fitted.observed.classes
+    height = f"probability that {units.label} is {classes[1]}" if classes else units.label
+    axes.set(xlabel=plain(across.name), ylabel=plain(height))
     axes.set_title(_held_text(fit, others, held), fontsize="small")
     add_legend([axes], title=None if group is None else plain(group))
     return axes

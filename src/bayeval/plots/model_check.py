@@ -18,7 +18,8 @@ from bayeval.plots.shapes import bulk_range
 from bayeval.prediction.blocks import Observed
 from bayeval.prediction.resolve import AnyModel, resolve
 from bayeval.support.arguments import one_of, optional_seed, whole_number
-from bayeval.support.errors import BayevalError
+from bayeval.support.errors import BayevalError, shown
+from bayeval.support.r_advice import function_advice
 
 # Each check on simulated data sets, with how many it draws by default; None is as many as are quick.
 _CHECKS: dict[str, tuple[Callable[..., Panels], int | None]] = {
@@ -68,6 +69,8 @@ def pp_check(
         return ppc_intervals(model, data=data, scale=scale, allow_new_levels=allow_new_levels, **options)
     if name == "pit_ecdf":
         return ppc_pit_ecdf(model, data=data, allow_new_levels=allow_new_levels, **options)
+    if isinstance(name, str) and name not in _CHECKS and (advice := function_advice(f"ppc_{name}")):
+        raise BayevalError(f"pp_check has no plotfun {shown(name)}. {advice}")
     resolved = resolve(model, data, scale=scale, allow_new_levels=allow_new_levels)
     source, observed = resolved.predictions, resolved.predictions.observed
     units = Units.of(resolved.design, resolved.used, observed.label)

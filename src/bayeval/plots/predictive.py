@@ -19,6 +19,7 @@ from bayeval.plots.canvas import (
     Panels,
     add_legend,
     by_group,
+    label_ticks,
     one_axes,
     plain,
     point_style,
@@ -138,6 +139,8 @@ def plot_predictive(
     if not np.isnan(actual):
         axes.axvline(actual, color=ACCENT, linewidth=2, label="observed")
     axes.set(xlabel=plain(source.observed.label), ylabel="draws", ylim=(2 * floor, None))
+    if source.observed.binary:
+        label_ticks(axes, source.observed.classes or (0, 1))
     add_legend([axes])
     return axes
 

@@ -5,11 +5,10 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable, Collection
-from fnmatch import fnmatchcase
 from typing import Any
 
-from bayeval.porting.advice import ARGUMENTS, FUNCTIONS, MISSING_DATA
 from bayeval.support.errors import shown, suggestion
+from bayeval.support.r_advice import FUNCTIONS, MISSING_DATA, argument_advice, function_advice, matches
 
 Function = Callable[..., Any]
 
@@ -26,7 +25,7 @@ def explain_arguments(namespace: dict[str, Any], public: Collection[str]) -> Non
     """Replace each public function by one that does the same, but explains the arguments that it lacks."""
     functions = {name: namespace[name] for name in public if inspect.isfunction(namespace[name])}
     for name, function in functions.items():
-        receivers = [other for other in functions if other == name or _matches(other, PASSED_TO.get(name, ""))]
+        receivers = [other for other in functions if other == name or matches(other, PASSED_TO.get(name, ""))]
         accepted = [argument for receiver in receivers for argument in _argument_names(functions[receiver])]
         namespace[name] = _explaining(function, dict.fromkeys(accepted))
     for name in (name for names in FUNCTIONS for name in names.split() if "." in name):  # such as stan_glm.nb
@@ -35,7 +34,7 @@ def explain_arguments(namespace: dict[str, Any], public: Collection[str]) -> Non
 
 
 def missing_name(name: str, public: Collection[str]) -> AttributeError:
-    advice = _function_advice(name) or suggestion(name, public)
+    advice = function_advice(name) or suggestion(name, public)
     return AttributeError(f"bayeval has no {shown(name)}. {advice}")
 
 
@@ -53,34 +52,22 @@ def _explaining(function: Function, accepted: dict[str, None]) -> Function:
 
     @functools.wraps(function)
     def public(*arguments: Any, **keywords: Any) -> Any:
-        unknown = [keyword for keyword in keywords if keyword not in accepted]
-        if unknown:
-            raise TypeError(" ".join(_argument_advice(name, keyword, accepted) for keyword in unknown))
-        if name.startswith("stan_") and len(arguments) == 1 and "data" not in keywords:
-            raise TypeError(f"{name}() needs data=. {MISSING_DATA}")
-        return function(*arguments, **keywords)
+        try:
+            return function(*arguments, **keywords)
+        except TypeError as error:
+            unknown = [keyword for keyword in keywords if keyword not in accepted]
+            if any(f"argument {keyword!r}" in str(error) for keyword in unknown):
+                raise TypeError(" ".join(_argument_message(name, keyword, accepted) for keyword in unknown)) from None
+            if name.startswith("stan_") and str(error).endswith("required positional argument: 'data'"):
+                raise TypeError(f"{name}() needs data=. {MISSING_DATA}") from None
+            raise
 
     public.__module__ = "bayeval"  # where pickle finds it
     return public
 
 
-def _matches(name: str, patterns: str) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns.split())
-
-
-def _function_advice(name: str) -> str | None:
-    found = (advice for names, advice in FUNCTIONS.items() if _matches(name, f"{names} {names.replace('.', '_')}"))
-    return next(found, None)
-
-
-def _argument_advice(function: str, keyword: str, accepted: Collection[str]) -> str:
+def _argument_message(function: str, keyword: str, accepted: Collection[str]) -> str:
     spelling = keyword.replace(".", "_").strip("_")
-    found = (
-        advice
-        for functions, table in ARGUMENTS.items()
-        if _matches(function, functions)
-        for keywords, advice in table.items()
-        if _matches(spelling, keywords)
-    )
-    advice = f"Write {spelling}=." if spelling in accepted else next(found, None) or suggestion(keyword, accepted)
+    advice = f"Write {spelling}=." if spelling in accepted else argument_advice(function, spelling)
+    advice = advice or suggestion(keyword, accepted)
     return f"{function}() has no argument {shown(keyword)}. {advice}"

@@ -3,6 +3,8 @@
 Keys are names or patterns with spaces between them, and the first match counts. R's dots are read as underscores.
 """
 
+from fnmatch import fnmatchcase
+
 _ELSEWHERE = "Fit it with another library, and evaluate it here through be.from_arviz or be.from_cmdstanpy."
 _STYLE = "Plots return Matplotlib Axes: style those, or set matplotlib.rcParams."
 _UNUSED = "Leave it out: it would change nothing here."
@@ -168,6 +170,7 @@ ARGUMENTS = {
         "type": "Leave it out: intervals are always central.",
     },
     "tidy": {"conf_int conf_method": "Leave it out: the table always has central intervals, of conf_level=."},
+    "avg_predictions": {"variables": "Set the values in the rows, as in data=data.assign(x=1), or use by=."},
     "avg_*": {
         "newdata": "Write data=.",
         "wts": "Write weights=.",
@@ -200,3 +203,20 @@ ARGUMENTS = {
         "newdata": "Write data=, where the function takes other rows.",
     },
 }
+
+
+def matches(name: str, patterns: str) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns.split())
+
+
+def function_advice(name: str) -> str | None:
+    name = name.replace(".", "_")
+    return next((advice for names, advice in FUNCTIONS.items() if matches(name, names.replace(".", "_"))), None)
+
+
+def argument_advice(function: str, argument: str) -> str | None:
+    for functions, table in ARGUMENTS.items():
+        for arguments, advice in table.items():
+            if matches(function, functions) and matches(argument, arguments):
+                return advice
+    return None
