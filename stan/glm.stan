@@ -1,27 +1,29 @@
-// Binomial, Poisson and negative binomial regression, with rstanarm's priors.
+// Regression in any family, with rstanarm's priors.
 functions {
   #include include/priors.stanfunctions
-  #include include/counts.stanfunctions
+  #include families
 }
 data {
   #include include/prior_data.stan
-  #include include/count_data.stan
+  #include include/row_data.stan
 }
 parameters {
-  vector[K + (family == 3)] z; // close to standard normal in the posterior
+  // Close to standard normal in the posterior.
+  vector[K] z_beta;
+  vector[A] z_aux;
 }
 transformed parameters {
-  vector[K] beta = beta_centre + beta_spread * head(z, K);
-  real phi = family == 3 ? exp(log_aux_centre + log_aux_spread * z[K + 1]) : 1; // the reciprocal dispersion
+  vector[K] beta = beta_centre + beta_spread * z_beta;
+  vector[A] linked = A > 0 ? aux_centre + aux_spread * z_aux : aux_centre;
 }
 model {
   target += coefficient_prior(beta, prior_location, prior_scale, prior_df);
+  if (A > 0) {
+    target += auxiliary_prior(inverse_links(family, linked), aux_is_gamma, aux_location, aux_scale, aux_df);
+    target += links_log_slope(family, linked);
+  }
   if (N > 0) {
     vector[N] eta = x * beta + row_offset;
-    target += count_kernel(family, eta, phi, total, trials);
-  }
-  if (family == 3) {
-    target += auxiliary_prior(phi, aux_is_exponential, aux_location, aux_scale, aux_df);
-    target += negative_binomial_normaliser(phi, value, value_count);
+    target += family_log_lik(family, y, trials, value, value_count, aux_x, eta, linked, beta);
   }
 }

@@ -5,12 +5,14 @@
 // largest, whose effects are therefore integrated out and drawn afterwards.
 functions {
   #include include/priors.stanfunctions
-  #include include/counts.stanfunctions
+  #include families
   #include include/groups.stanfunctions
 }
 data {
   #include include/prior_data.stan
-  #include include/count_data.stan
+  #include include/row_data.stan
+  int<lower=0, upper=1> is_quadratic; // a Gaussian with one sigma
+  int<lower=0, upper=A> dispersion; // the parameter that scales decov, if there is one
 
   int<lower=1> T; // group terms
   array[T] int<lower=1> p; // effects in each
@@ -28,14 +30,14 @@ data {
   int<lower=0> sparse_size;
   vector[sparse_size] sparse_w;
   array[sparse_size] int sparse_v;
-  array[(family == 0 ? 1 + K + Q : N) + 1] int sparse_u;
+  array[(is_quadratic ? 1 + K + Q : N) + 1] int sparse_u;
 
   // The approximation; see `place_effects`.
   int<lower=1> H_size;
   vector[H_size] H;
-  vector[Q] pull_at_centre;
-  matrix[Q, K] pull_slope; // by beta
-  int<lower=0> link_size; // the last term's pull by the other effects, in compressed rows
+  vector[Q] score_at_centre;
+  matrix[Q, K] score_slope; // by beta
+  int<lower=0> link_size; // the last term's score by the other effects, in compressed rows
   vector[link_size] link_w;
   array[link_size] int link_v;
   array[p[T] * J[T] + 1] int link_u;
@@ -43,19 +45,18 @@ data {
   vector<lower=0>[sum(p)] log_sd_spread;
 }
 transformed data {
-  int has_aux = family == 0 || family == 3;
-  int integrated = family == 0 ? p[T] * J[T] : 0;
+  int integrated = is_quadratic ? p[T] * J[T] : 0;
 }
 parameters {
   vector[K] z_beta;
-  vector[has_aux] z_aux;
+  vector[A] z_aux;
   vector[sum(p)] z_sd;
   vector[pairs] z_partial;
   vector[Q - integrated] z_effects;
 }
 transformed parameters {
   vector[K] beta = beta_centre;
-  real aux = has_aux ? exp(log_aux_centre + log_aux_spread * z_aux[1]) : 1;
+  vector[A] linked = A > 0 ? aux_centre + aux_spread * z_aux : aux_centre;
   vector[sum(p)] sds = exp(log_sd_centre + log_sd_spread .* z_sd);
   if (K > 0) {
     beta += beta_spread * z_beta;
@@ -64,21 +65,22 @@ transformed parameters {
 model {
   vector[pairs] partial = tanh(z_partial);
   vector[K] shift = beta - beta_centre;
-  tuple(vector[Q], real) placed = place_all_effects(z_effects, sds, partial, family == 0 ? inv_square(aux) : 1,
-                                                    K > 0 ? pull_at_centre - pull_slope * shift : pull_at_centre,
+  tuple(vector[Q], real) placed = place_all_effects(z_effects, sds, partial, is_quadratic ? exp(-2 * linked[1]) : 1,
+                                                    K > 0 ? score_at_centre - score_slope * shift : score_at_centre,
                                                     p, J, H, link_w, link_v, link_u);
   target += placed.2;
 
   target += coefficient_prior(beta, prior_location, prior_scale, prior_df);
-  if (has_aux) {
-    target += auxiliary_prior(aux, aux_is_exponential, aux_location, aux_scale, aux_df);
+  vector[A] aux = inverse_links(family, linked);
+  if (A > 0) {
+    target += auxiliary_prior(aux, aux_is_gamma, aux_location, aux_scale, aux_df) + links_log_slope(family, linked);
   }
   int sds_done = 0;
   int partials_done = 0;
   for (t in 1 : T) {
     target += decov_prior(log(segment(sds, sds_done + 1, p[t])),
                           partial[(partials_done + 1) : (partials_done + choose(p[t], 2))],
-                          scale * aux, regularization, concentration, shape);
+                          dispersion ? scale * aux[dispersion] : scale, regularization, concentration, shape);
     sds_done += p[t];
     partials_done += choose(p[t], 2);
   }
@@ -86,39 +88,25 @@ model {
   if (n_gaussian > 0) {
     vector[1 + K + Q] weights = append_row(-1, append_row(shift, placed.1));
     real squares = dot_product(weights, csr_matrix_times_vector(1 + K + Q, 1 + K + Q, sparse_w, sparse_v, sparse_u, weights));
-    target += -n_gaussian * log(aux) - squares / (2 * square(aux));
+    target += -n_gaussian * linked[1] - squares / (2 * square(aux[1]));
   }
   if (N > 0) {
     vector[N] eta = row_offset + csr_matrix_times_vector(N, Q, sparse_w, sparse_v, sparse_u, placed.1);
     if (K > 0) {
       eta += x * beta;
     }
-    target += count_kernel(family, eta, aux, total, trials);
-  }
-  if (family == 3) {
-    target += negative_binomial_normaliser(aux, value, value_count);
+    target += family_log_lik(family, y, trials, value, value_count, aux_x, eta, linked, beta);
   }
 }
 generated quantities {
   vector[Q] effects;
-  vector[pairs] correlations; // of each term's upper triangle, row by row
   {
     vector[Q] z = append_row(z_effects, zeros_vector(integrated));
     for (q in (Q - integrated + 1) : Q) {
       z[q] = std_normal_rng();
     }
-    effects = place_all_effects(z, sds, tanh(z_partial), family == 0 ? inv_square(aux) : 1,
-                                K > 0 ? pull_at_centre - pull_slope * (beta - beta_centre) : pull_at_centre,
+    effects = place_all_effects(z, sds, tanh(z_partial), is_quadratic ? exp(-2 * linked[1]) : 1,
+                                K > 0 ? score_at_centre - score_slope * (beta - beta_centre) : score_at_centre,
                                 p, J, H, link_w, link_v, link_u).1;
-    int done = 0;
-    for (t in 1 : T) {
-      matrix[p[t], p[t]] full = tcrossprod(correlation_root(p[t], tanh(z_partial[(done + 1) : (done + choose(p[t], 2))])));
-      for (i in 1 : p[t]) {
-        for (j in (i + 1) : p[t]) {
-          done += 1;
-          correlations[done] = full[i, j];
-        }
-      }
-    }
   }
 }

@@ -14,14 +14,17 @@ data {
   real<lower=0> rss; // at the least-squares fit
 }
 parameters {
-  vector[K + 1] z; // close to standard normal in the posterior
+  // Close to standard normal in the posterior.
+  vector[K] z_beta;
+  vector[1] z_aux;
 }
 transformed parameters {
-  vector[K] beta = beta_centre + beta_spread * head(z, K);
-  real sigma = exp(log_aux_centre + log_aux_spread * z[K + 1]);
+  vector[K] beta = beta_centre + beta_spread * z_beta;
+  vector[1] linked = aux_centre + aux_spread[1, 1] * z_aux;
 }
 model {
+  real sigma = exp(linked[1]);
   target += coefficient_prior(beta, prior_location, prior_scale, prior_df);
-  target += auxiliary_prior(sigma, aux_is_exponential, aux_location, aux_scale, aux_df);
+  target += auxiliary_prior([sigma]', aux_is_gamma, aux_location, aux_scale, aux_df) + log(sigma);
   target += -N * log(sigma) - (rss + dot_self(Qty - R * beta)) / (2 * square(sigma));
 }

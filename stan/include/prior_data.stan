@@ -3,13 +3,14 @@ int<lower=0> K; // coefficients, the intercept included
 vector[K] prior_location;
 vector<lower=0>[K] prior_scale;
 vector<lower=0>[K] prior_df;
-int<lower=0, upper=1> aux_is_exponential;
-real aux_location;
-real<lower=0> aux_scale;
-real<lower=0> aux_df;
+int<lower=0> A; // the family's other parameters
+array[A] int<lower=0, upper=1> aux_is_gamma;
+vector[A] aux_location;
+vector<lower=0>[A] aux_scale;
+vector<lower=0>[A] aux_df; // or the gamma's shape
 
 // A guess at the posterior. It only sets the sampler's coordinates: a poor one costs time, never accuracy.
 vector[K] beta_centre;
 matrix[K, K] beta_spread;
-real log_aux_centre;
-real<lower=0> log_aux_spread;
+vector[A] aux_centre; // on their link scales
+matrix[A, A] aux_spread;

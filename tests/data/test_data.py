@@ -270,6 +270,7 @@ def test_marks_among_a_few_numbers_are_not_levels(data, values, family):
         draws(data.assign(odd=np.resize(values, 160)), "y ~ odd" if family == "gaussian" else "odd ~ x", family)
 
 
+@pytest.mark.filterwarnings("ignore:The data cannot determine")  # on purpose
 def test_a_column_constant_but_for_rounding_is_constant(data):
     data["total"] = np.resize([0.1 + 0.2, 0.3], 160)
     assert_allclose(draws(data, "y ~ x + total"), draws(data.assign(total=0.3), "y ~ x + total"), atol=1e-9)

@@ -33,6 +33,7 @@ def sigma_by_quadrature(y, location, scale, log_prior, grid):
     return np.array(density) + log_prior(grid) + np.log(grid)
 
 
+@pytest.mark.filterwarnings("ignore:The prior has overruled")  # on purpose
 def test_exact_draws_hold_when_conflict_gives_sigma_two_modes():
     y = stats.norm.ppf((np.arange(20) + 0.5) / 20)
     fit = be.stan_glm(
@@ -126,15 +127,6 @@ def test_auto_matches_a_long_stan_run_on_hard_problems(name):
 
 
 @pytest.mark.stan
-def test_failed_checks_send_auto_to_stan_and_make_numpy_raise(rng):
-    x = pd.DataFrame(rng.normal(size=(60, 80))).add_prefix("x")
-    data = x.assign(y=rng.poisson(np.exp(x.x0)))
-    with pytest.raises(be.EngineError, match=r"failed its checks.*engine='stan'"):
-        be.stan_glm("y ~ .", data, "poisson", prior=be.normal(0, 0.7), seed=1, engine="numpy")
-    assert be.stan_glm("y ~ .", data, "poisson", prior=be.normal(0, 0.7), seed=1).engine == "stan"
-
-
-@pytest.mark.stan
 @pytest.mark.parametrize(
     ("formula", "family"),
     [
@@ -144,6 +136,7 @@ def test_failed_checks_send_auto_to_stan_and_make_numpy_raise(rng):
         ("count ~ x + offset(log(exposure))", "neg_binomial_2"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The prior has overruled")  # on purpose
 def test_engines_agree_and_notice_another_prior(data, formula, family):
     ours = be.stan_glm(formula, data.head(40), family, prior=be.normal(0.5, 0.4), iter=6000, seed=1)
     stan = be.update(ours, engine="stan")
@@ -158,31 +151,19 @@ def intercept_by_quadrature(y, log_prior, grid):
     return special.logsumexp(joint, axis=1) + log_prior(grid)
 
 
-@pytest.mark.stan
+@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(
     ("prior", "frozen"), [(be.student_t(3, 0, 0.5), stats.t(3, 0, 0.5)), (be.cauchy(0, 0.5), stats.cauchy(0, 0.5))]
 )
-def test_heavy_tailed_priors_go_to_stan_and_are_right(prior, frozen):
+def test_heavy_tailed_priors_are_right(engine, prior, frozen):
     y, grid = np.array([1.2, 2.1, 0.7, 2.6, 1.5]), np.linspace(-5, 6, 1500)
-    fit = be.stan_glm("y ~ 1", {"y": y}, prior_intercept=prior, prior_aux=be.exponential(1), iter=10_000, seed=1)
-    assert fit.engine == "stan"
+    fit = be.stan_glm(
+        "y ~ 1", {"y": y}, prior_intercept=prior, prior_aux=be.exponential(1), iter=10_000, seed=1, engine=engine
+    )
     assert follows(fit.draws.Intercept, grid_quantiles(grid, intercept_by_quadrature(y, frozen.logpdf, grid)))
     assert not follows(
         fit.draws.Intercept, grid_quantiles(grid, intercept_by_quadrature(y, stats.norm(0, 0.5).logpdf, grid))
     )
-    with refusal("Student-t or Cauchy"):
-        be.update(fit, engine="numpy")
-
-
-@pytest.mark.stan
-def test_a_second_mode_at_the_prior_is_found_and_reported():
-    y = 0.75 + stats.norm.ppf((np.arange(100) + 0.5) / 100)
-    fit = one_warning(
-        r"R-hat is \d\.\d+ .* above 1\.01.*two modes",
-        lambda: be.stan_glm("y ~ 1", {"y": y}, prior_intercept=be.cauchy(0, 1e-10), seed=1),
-    )
-    assert 0.1 < (fit.draws.Intercept.abs() < 1e-3).mean() < 0.9
-    assert "R-hat" in repr(fit)
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -202,6 +183,7 @@ def test_large_cell_means_without_an_intercept(data, engine):
     assert disagreements(plain, moved.draws - [1e9, 1e9, 1e9, 0]) == []
 
 
+@pytest.mark.filterwarnings("ignore:The prior has overruled")  # on purpose
 def test_a_vast_prior_scale_acts_as_flat(data):
     vast = be.stan_glm("y ~ x + z + w", data, prior=be.normal(0, [0.05, 1e15, 1e-3]), seed=1)
     flat = be.update(vast, prior={"x": be.normal(0, 0.05), "z": None, "w": be.normal(0, 1e-3)}, seed=2)

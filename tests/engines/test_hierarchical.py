@@ -1,15 +1,12 @@
-import cmdstanpy
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import disagreements, follows, grid_quantiles, r_data, refusal
+from helpers import ENGINES, disagreements, follows, grid_quantiles, r_data, refusal, stan_model
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
 import bayeval as be
 from bayeval.prediction import blocks
-
-pytestmark = pytest.mark.stan
 
 
 def marginal_log_density(data, sigma, parts):
@@ -22,7 +19,8 @@ def marginal_log_density(data, sigma, parts):
 
 
 @pytest.mark.parametrize(("terms", "second"), [("(1 | a) + (1 | b)", "b"), ("(1 | a/b)", "a:b")])
-def test_crossed_and_nested_sds_match_quadrature(rng, terms, second):
+@pytest.mark.parametrize("engine", ENGINES)
+def test_crossed_and_nested_sds_match_quadrature(rng, engine, terms, second):
     data = pd.DataFrame({"a": rng.integers(4, size=30), "b": rng.integers(3, size=30)})
     data["y"] = rng.normal(rng.normal(size=4)[data.a] + rng.normal(size=3)[data.b])
     priors = {
@@ -30,7 +28,7 @@ def test_crossed_and_nested_sds_match_quadrature(rng, terms, second):
         "prior_aux": be.normal(1, 1e-4),
         "prior_covariance": be.decov(shape=2, scale=0.5),
     }
-    fit = be.stan_glmer(f"y ~ {terms}", data, iter=8000, seed=1, **priors)
+    fit = be.stan_glmer(f"y ~ {terms}", data, iter=8000, seed=1, engine=engine, **priors)
     grid, key = np.geomspace(0.002, 8, 150), data.b + (10 * data.a if ":" in second else 0)
     joint = np.array(
         [[marginal_log_density(data, 1.0, [(data.a, one), (key, other)]) for other in grid] for one in grid]
@@ -47,7 +45,7 @@ def test_crossed_and_nested_sds_match_quadrature(rng, terms, second):
         )
 
 
-@pytest.mark.parametrize("engine", ["numpy", "stan"])
+@pytest.mark.parametrize("engine", ENGINES)
 def test_decov_is_the_documented_prior(data, engine):
     prior = be.decov(regularization=2, concentration=3, shape=4, scale=0.5)
     draws = be.stan_glmer(
@@ -91,13 +89,11 @@ model {
 
 
 @pytest.fixture(scope="module")
-def textbook(tmp_path_factory):
-    be.install_cmdstan()
-    source = tmp_path_factory.mktemp("stan") / "textbook.stan"
-    source.write_text(TEXTBOOK)
-    return cmdstanpy.CmdStanModel(stan_file=source)
+def textbook():
+    return stan_model("textbook", TEXTBOOK)
 
 
+@pytest.mark.stan
 @pytest.mark.parametrize(
     ("code", "family", "y"),
     [(0, "gaussian", "y"), (1, "binomial", "hit"), (2, "poisson", "count"), (3, "neg_binomial_2", "count")],
@@ -122,7 +118,10 @@ def test_slopes_and_crossed_groups_match_a_plain_stan_program(data, textbook, co
     )
     names = {"slope": "x", "sds[1]": "sd(Intercept|site)", "sds[2]": "sd(x|site)", "rho": "cor(Intercept,x|site)"}
     names |= {"sd_h": "sd(Intercept|g)", "b0[2]": "b[Intercept|site:1]", "b1[6]": "b[x|site:5]"}
-    assert disagreements(plain.draws_pd()[list(names)].rename(columns=names), fit) == []
+    expected = plain.draws_pd()[list(names)].rename(columns=names)
+    assert fit.engine == "numpy"
+    assert disagreements(expected, fit) == []
+    assert disagreements(expected, be.update(fit, engine="stan")) == []
 
 
 @pytest.mark.parametrize(
@@ -171,7 +170,9 @@ def test_known_and_typical_groups(grouped):
 def test_each_unseen_group_has_its_own_effect_wherever_blocks_are_cut(grouped, monkeypatch, streams):
     monkeypatch.setattr(blocks, "STREAMS_PER_BLOCK", streams)
     new = pd.DataFrame({"x": 2.0, "site": np.tile(np.arange(100, 120), 10)})
-    effects = be.posterior_epred(grouped, new, seed=1) - be.posterior_epred(grouped, new, re_form=False)
+    effects = be.posterior_epred(grouped, new, seed=1, allow_new_levels=True) - be.posterior_epred(
+        grouped, new, re_form=False
+    )
     assert_allclose(effects, np.tile(effects[:, :20], 10), atol=1e-12)
     draws = grouped.draws
     first, second = draws["sd(Intercept|site)"], 2 * draws["sd(x|site)"]
@@ -200,7 +201,7 @@ def test_holding_out_whole_groups_answers_the_harder_question(data):
     assert groups.se == pytest.approx(4 * groups.pointwise.groupby(data.site).elpd.sum().std())
 
     held = groups.pointwise.fold == 1
-    by_hand = be.prediction_table(be.update(fit, data=data[~held]), data[held])
+    by_hand = be.prediction_table(be.update(fit, data=data[~held]), data[held], allow_new_levels=True)
     assert_allclose(groups.pointwise[held][["mean", "sd"]], by_hand[["mean", "sd"]], atol=0.2)
 
 
@@ -211,8 +212,6 @@ def test_mistakes_with_groups_are_named(data):
         be.stan_glmer("y ~ x", data)
     with refusal("'Intercept' varies by 'g' in 2 terms"):
         be.stan_glmer("y ~ (1 | g) + (x | g)", data)
-    with refusal("group terms"):
-        be.stan_glmer("y ~ (1 | g)", data, engine="numpy")
     with refusal("constant within groups"):
         be.stan_glmer("y ~ x + (1 | site)", data.assign(y=np.sin(data.site)))
     with refusal("only in case"):

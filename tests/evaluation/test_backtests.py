@@ -49,6 +49,7 @@ def test_every_standard_error_of_a_backtest_allows_for_streaks(rides):
 
 
 @pytest.mark.parametrize("formula", ["y ~ x", "y ~ scale(x) + g", "y ~ poly(x, 2)", "y ~ bs(dose, df=5)"])
+@pytest.mark.filterwarnings("ignore:The prior has overruled")  # the changed rows are far out
 def test_later_rows_change_no_earlier_fold(data, formula):
     data["dose"] = np.resize([0, 9, 1, 2, 3, 4, 5, 6, 7, 8], 160)
     late = data.site >= 12
@@ -62,6 +63,7 @@ def test_later_rows_change_no_earlier_fold(data, formula):
     assert_frame_equal(before.pointwise, after.pointwise, check_exact=True)
 
 
+@pytest.mark.filterwarnings("ignore:The prior has overruled")  # on purpose
 def test_a_fold_is_the_forecast_that_could_have_been_made(data):
     data["x"] += data.site
     priors = {"prior_intercept": be.normal(3, 1e-9), "prior": be.normal(2, 1e-9)}

@@ -57,13 +57,13 @@ def test_each_fold_is_a_refit_on_the_other_rows(data):
     assert be.scores(cv).estimate["log_score"] == pytest.approx(cv.elpd / 160)
 
 
+@pytest.mark.filterwarnings("ignore:The prior has overruled")  # on purpose
 def test_a_stated_prior_means_the_same_in_every_fold(data):
     pinned = {"prior_intercept": be.normal(3, 1e-9), "prior": be.normal(2, 1e-9)}
     cv = be.cv_kfold(be.stan_glm("y ~ scale(x)", data, **pinned), folds=data.x > 0)
     assert_allclose(cv.pointwise["mean"], 3 + 2 * (data.x - data.x.mean()) / data.x.std(), atol=1e-6)
 
 
-@pytest.mark.filterwarnings("ignore:The log density of")  # the changed outcome is an outlier
 @pytest.mark.parametrize(("formula", "family"), MODELS)
 def test_an_outcome_never_reaches_its_own_fold(data, formula, family):
     y = formula.split()[0]

@@ -91,7 +91,6 @@ def test_degenerate_rows_do_not_spoil_the_others(rng):
         be.loo(log_lik=log_lik[:20])
 
 
-@pytest.mark.filterwarnings("ignore:The log density of")  # a normal model of skewed values has outliers
 def test_a_log_outcome_is_compared_in_the_datas_units(data):
     data["big"] = 1000 * data.positive
     logged, plain = be.stan_glm("log(big) ~ x", data, seed=1), be.stan_glm("big ~ x", data, seed=1)

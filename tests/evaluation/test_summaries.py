@@ -172,7 +172,6 @@ def test_models_of_y_and_log_y_meet_in_the_datas_units(data):
     assert_allclose(table.loc["log"], be.goodness_of_fit(logged, scale="original").iloc[0])
 
 
-@pytest.mark.filterwarnings("ignore:The log density of")  # the counts are far too low for these exposures
 def test_other_exposures_are_new_data(data):
     fit, busier = (
         be.stan_glm("count ~ x + offset(log(exposure))", data, "poisson", seed=1),

@@ -93,6 +93,7 @@ def test_the_printout_has_model_priors_and_estimates(fit):
             assert part in text
 
 
+@pytest.mark.filterwarnings("ignore:The prior has overruled")  # on purpose
 def test_least_squares_matches_statsmodels(data):
     ours = be.least_squares(be.stan_glm("y ~ g * x + offset(z)", data, prior=be.normal(5, 0.01)))
     theirs = smf.ols("I(y - z) ~ g * x", data).fit()
@@ -102,6 +103,7 @@ def test_least_squares_matches_statsmodels(data):
     assert be.goodness_of_fit(ours).RMSE[0] == pytest.approx(np.sqrt(theirs.ssr / len(data)))
 
 
+@pytest.mark.filterwarnings("ignore:The data cannot determine")  # on purpose
 def test_least_squares_reports_a_later_aliased_column_as_nan(data):
     table, theirs = (
         be.tidy(be.least_squares(be.stan_glm("y ~ x + I(3 - x) + z", data))),

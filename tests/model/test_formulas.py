@@ -99,6 +99,7 @@ def test_ties_leave_a_spline_all_its_columns(data, bounds, degree):
         assert np.linalg.matrix_rank(design(f"y ~ bs({name}, df=8, degree={degree})", data)) == 9
 
 
+@pytest.mark.filterwarnings("ignore:The data cannot determine")  # some terms repeat others
 def test_a_row_is_predicted_the_same_alone_or_in_a_batch(data):
     fit = be.stan_glm("y ~ scale(x) + poly(z, 2) + bs(w, df=4) + g * center(x)", data)
     assert_allclose(be.posterior_epred(fit, data.iloc[[7]]), be.posterior_epred(fit)[:, [7]])

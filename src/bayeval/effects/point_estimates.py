@@ -81,7 +81,7 @@ def predict(
         return (block.linear_predictor() if on_link else block.trial_means()).mean(axis=1)
 
     # Medians do not add up, so those of parameters that the data cannot tell apart would predict nothing.
-    if newdata is None and re_form != "new" and fit.model.design.is_identified:
+    if newdata is None and re_form != "new" and not fit.model.design.impropriety:
         source = _at_medians(source)
     index = fit.used.index if newdata is None else source.rows.index
     return pd.Series(np.concatenate([[], *source.map_blocks(mean)]), index, name=type)

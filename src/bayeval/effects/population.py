@@ -133,7 +133,7 @@ class Population:
         for chunk in self.expectation.chunks(len(cells)):
             source = self.expectation.of(cells.iloc[chunk], argument)
             own_weights, own_groups = weights[chunk], self.groups[chunk]
-            if source.family.link == "identity" and source.undo is None:
+            if source.family.is_location_scale and source.undo is None:
                 rows, own_weights, own_groups = _averaged_rows(source.rows, own_weights, own_groups)
                 source = self.expectation.of_rows(rows)
             for groups, sums in _block_sums(source, own_weights, own_groups):

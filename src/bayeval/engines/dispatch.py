@@ -1,73 +1,72 @@
-"""Choosing an engine and running it."""
+"""The engines, and offering a model to each in turn."""
 
 import numpy as np
 
+from bayeval.engines.contract import DeclinedError, Engine, Task
 from bayeval.engines.draws import Draws
 from bayeval.engines.exact import sample_exactly
-from bayeval.engines.metropolis import PoorProposalError, sample_by_metropolis
+from bayeval.engines.hamiltonian import sample_in_lockstep
+from bayeval.engines.marginal import sample_marginally
+from bayeval.engines.metropolis import sample_by_metropolis
 from bayeval.engines.prior_draws import sample_priors
 from bayeval.engines.problem import Problem
 from bayeval.engines.propriety import require_proper
 from bayeval.engines.settings import Sampling
-from bayeval.engines.stan.regression import sample_regression
-from bayeval.engines.stan.toolchain import require_cmdstan
-from bayeval.engines.stan.weekday import sample_weekday
+from bayeval.engines.stan.engine import sample_with_stan
 from bayeval.model.specification import Model
-from bayeval.model.weekday_design import WeekdayDesign
 from bayeval.support import limits
 from bayeval.support.errors import EngineError
 from bayeval.support.workers import single_threaded_blas
+
+# The special samplers come first, since they are faster where they apply.
+ENGINES = (
+    Engine("numpy", sample_priors),
+    Engine("numpy", sample_exactly),
+    Engine("numpy", sample_marginally),
+    Engine("numpy", sample_by_metropolis),
+    Engine("numpy", sample_in_lockstep),
+    Engine("stan", sample_with_stan),
+)
 
 _MOST_COLUMNS_FOR_ONE_THREAD = 200
 
 
 def sample(model: Model, sampling: Sampling, rng: np.random.Generator) -> Draws:
-    limits.enforce_matrix(
-        sampling.n_draws,
-        len(model.parameters.names),
-        limits.DRAWS_CELLS,
-        "the parameter draws",
-        "Lower iter or chains.",
-    )
-    if len(model.design.names) > _MOST_COLUMNS_FOR_ONE_THREAD:
-        return _sample(model, sampling, rng)
+    return run_task(new_task(model, sampling, rng))
+
+
+def new_task(model: Model, sampling: Sampling, rng: np.random.Generator) -> Task:
+    n_parameters = len(model.parameters.names)
+    way_out = "Lower iter or chains."
+    limits.enforce_matrix(sampling.n_draws, n_parameters, limits.DRAWS_CELLS, "the parameter draws", way_out)
+    return Task(Problem.of(model), sampling, rng)
+
+
+def run_task(task: Task) -> Draws:
+    problem = task.problem
+    is_one_factorisation = problem.is_quadratic and not problem.groups and not problem.priors.has_heavy_tails
+    if is_one_factorisation and problem.units.n_fixed > _MOST_COLUMNS_FOR_ONE_THREAD:
+        return _first_that_accepts(task)
+    if problem.groups or (problem.units.n_fixed > 10 and not is_one_factorisation):
+        import scipy.linalg  # noqa: F401  the limit below covers only the libraries that are loaded
+
     with single_threaded_blas():
-        return _sample(model, sampling, rng)
+        return _first_that_accepts(task)
 
 
-def _sample(model: Model, sampling: Sampling, rng: np.random.Generator) -> Draws:
-    problem = Problem.of(model)
-    if model.design.is_identified:
-        require_proper(problem)
-
-    if sampling.engine == "stan":
-        reason = "engine='stan' was asked for"
-    elif not model.design.is_identified:
-        reason = "the flat weekday model has no proper posterior to draw from exactly"
-    elif model.prior_only:
-        return sample_priors(problem, sampling, rng)
-    elif model.design.groupings:
-        reason = "the model has group terms"
-    elif problem.priors.has_heavy_tails:
-        reason = "a Student-t or Cauchy prior on a coefficient can make a second mode"
-    elif not model.family.discrete:
-        return sample_exactly(problem, sampling, rng)
-    else:
-        try:
-            return sample_by_metropolis(problem, sampling, rng)
-        except PoorProposalError as failure:
-            reason = f"the NumPy engine failed its checks on this posterior ({failure})"
-
-    if sampling.engine == "numpy":
-        raise EngineError(
-            f"engine='numpy' cannot fit this model, since {reason}. Use engine='stan' or 'auto', "
-            "after be.install_cmdstan()."
-        )
-    require_cmdstan(reason)
-    if isinstance(model.design, WeekdayDesign):
-        return sample_weekday(problem, model.design, sampling, rng)
-    if not model.design.groupings:
-        return sample_regression(problem, sampling, rng)
-    from bayeval.engines.stan.hierarchical import sample_hierarchical  # it imports scipy.sparse
-
-    return sample_hierarchical(problem, sampling, rng)
+def _first_that_accepts(task: Task) -> Draws:
+    asked, design = task.sampling.engine, task.problem.model.design
+    if not design.impropriety:
+        require_proper(task.problem)
+    declined: list[DeclinedError] = []
+    for engine in ENGINES:
+        if asked in ("auto", engine.name):
+            try:
+                return engine.sample(task)
+            except DeclinedError as refusal:
+                declined.append(refusal)
+    for refusal in reversed(declined):
+        if refusal.draws is not None:
+            return refusal.draws  # their troubles become the fit's warning
+    reasons = ", and ".join(map(str, declined[-2:] if asked == "auto" else declined[-1:]))
+    raise EngineError(f"engine={asked!r} cannot fit this model, since {reasons}. {declined[-1].remedy}")

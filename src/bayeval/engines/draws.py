@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from bayeval.engines.convergence import convergence_table
 from bayeval.engines.health import Health
+from bayeval.engines.screening import slowest_rows
 from bayeval.model.parameters import Parameters
 from bayeval.support.arrays import Bools, Floats
+from bayeval.support.caching import cached
+
+_SHORTEST_JUDGED_CHAIN = 20
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,21 @@ class Draws:
         health = Health.of(table, parameters.names, chains, divergences, treedepth_hits)
         return cls(parameters, values, engine, health, table, divergent)
 
+    @classmethod
+    def screened(
+        cls, parameters: Parameters, values: Floats, engine: str, chains: int, real_chains: Floats | None = None
+    ) -> Draws:
+        """Like `from_chains`, but judged by the parameters that look worst, with the table left for later.
+
+        Where the chains are joined from shorter, (parameters, chains, draws) `real_chains`, the ESS is theirs.
+        """
+        rows = slowest_rows(values, 2 * chains, parameters.covariances)
+        table = convergence_table(values[rows], chains)
+        if real_chains is not None and real_chains.shape[2] >= _SHORTEST_JUDGED_CHAIN:
+            real = convergence_table(real_chains[rows].reshape(len(rows), -1), real_chains.shape[1])
+            table[:, 1:] = np.minimum(table[:, 1:], real[:, 1:])
+        return cls(parameters, values, engine, Health.of(table, [parameters.names[row] for row in rows], chains))
+
     def __len__(self) -> int:
         return self.values.shape[1]
 
@@ -50,7 +68,7 @@ class Draws:
     def chains(self) -> int:
         return self.health.chains
 
-    @cached_property
+    @cached
     def convergence(self) -> Floats:
         known = self.known_convergence
         return convergence_table(self.values, self.chains) if known is None else known
@@ -58,24 +76,3 @@ class Draws:
     @property
     def coefficients(self) -> Floats:
         return self.values[self.parameters.coefficients]
-
-    @property
-    def auxiliary(self) -> Floats:
-        """By draw; ones where the family has no such parameter."""
-        values = self.values[self.parameters.auxiliary]
-        return values[0] if len(values) else np.ones(len(self))
-
-    def group_effects(self, term: int) -> Floats:
-        """(levels, effects, draws)."""
-        places = self.parameters.groups[term]
-        return self.values[places.effects].reshape(-1, len(self.values[places.sds]), len(self))
-
-    def group_spread(self, term: int) -> Floats:
-        """(draws, effects, effects) matrices that turn standard normals into the effects of a new group."""
-        places = self.parameters.groups[term]
-        sds = self.values[places.sds].T
-        size = sds.shape[1]
-        correlations = np.tile(np.eye(size), (len(self), 1, 1))
-        correlations[:, *np.triu_indices(size, 1)] = self.values[places.correlations].T
-        variances, axes = np.linalg.eigh(correlations, UPLO="U")  # unlike Cholesky, safe at a correlation of 1
-        return sds[:, :, None] * axes * np.sqrt(np.maximum(variances, 0))[:, None, :]

@@ -8,20 +8,21 @@ from collections.abc import Callable
 
 import numpy as np
 
+from bayeval.engines.contract import DeclinedError, Task
 from bayeval.engines.draws import Draws
 from bayeval.engines.health import Health
-from bayeval.engines.problem import Problem
-from bayeval.engines.settings import Sampling
-from bayeval.model.prior_table import auxiliary_log_density
+from bayeval.model.scalar_priors import scalar_log_density
 from bayeval.support.arrays import Floats, triangular_factor
 
 _NEGLIGIBLE = 35.0  # log density below the peak at which no draw will ever fall
 _TOLERANCE = 1e-4  # error allowed in the tabulated log density
 
 
-def sample_exactly(problem: Problem, sampling: Sampling, rng: np.random.Generator) -> Draws:
-    priors, sigma_prior = problem.priors, problem.auxiliary_prior
-    assert sigma_prior is not None
+def sample_exactly(task: Task) -> Draws:
+    problem, sampling, rng = task.problem, task.sampling, task.rng
+    if not problem.is_quadratic or problem.groups or problem.priors.has_heavy_tails or problem.model.design.impropriety:
+        raise DeclinedError("its posterior has no closed form")
+    priors, (sigma_prior,) = problem.priors, problem.auxiliary_priors
     order = np.argsort(~priors.is_flat, kind="stable")
     n_flat = int(priors.is_flat.sum())
     flat, proper = order[:n_flat], order[n_flat:]
@@ -38,7 +39,7 @@ def sample_exactly(problem: Problem, sampling: Sampling, rng: np.random.Generato
         variance = np.exp(2 * log_sigma)
         total = variance[:, None] + strength**2
         evidence = -0.5 * ((np.log(total) + misfit**2 / total).sum(axis=1) + residual / variance)
-        return evidence - (spare_rows - 1) * log_sigma + auxiliary_log_density(sigma_prior, np.exp(log_sigma))
+        return evidence - (spare_rows - 1) * log_sigma + scalar_log_density(sigma_prior, np.exp(log_sigma))
 
     landmarks = np.abs(np.r_[1.0, np.linalg.norm(misfit), residual**0.5, sigma_prior.location, sigma_prior.scale])
     sigma = np.exp(draw_from_density(log_marginal, np.log(landmarks[landmarks > 0]), rng.random(sampling.n_draws)))
@@ -51,8 +52,10 @@ def sample_exactly(problem: Problem, sampling: Sampling, rng: np.random.Generato
     )
     unexplained = top[:, -1] - coefficients[:, proper] @ top[:, n_flat:-1].T + noise[:, :n_flat]
     coefficients[:, flat] = np.linalg.solve(top[:, :n_flat], unexplained.T).T
-    values = problem.in_data_units(coefficients, sigma)
-    return Draws(problem.model.parameters, values, "numpy", Health(sampling.chains, ess=sampling.n_draws))
+    values = problem.units.in_data_units(coefficients.T, np.log(sigma)[None])
+    return Draws(
+        problem.model.parameters, values, "numpy", Health(sampling.chains, ess=sampling.n_draws, is_independent=True)
+    )
 
 
 def _accurate_svd(matrix: Floats) -> tuple[Floats, Floats, Floats]:

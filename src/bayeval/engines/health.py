@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from bayeval.support.errors import counted, shown
 
 RHAT_LIMIT = 1.01
 ESS_PER_CHAIN = 100
+FAILED_SHARE_LIMIT = 0.01
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,9 @@ class Health:
     rhat_of: str | None = None
     divergences: int = 0
     treedepth_hits: int = 0  # transitions cut short by max_treedepth
+    failed_trajectories: int = 0  # of the NumPy engine's `trajectories`. They are rejected, so a few do no harm.
+    trajectories: int = 0
+    is_independent: bool = False  # the draws are exact, and from no chain
 
     @classmethod
     def of(
@@ -38,7 +42,20 @@ class Health:
     def worst(cls, runs: Sequence[Health]) -> Health:
         slowest, split = min(runs, key=lambda run: run.ess), max(runs, key=lambda run: run.rhat)
         divergences, treedepth_hits = sum(run.divergences for run in runs), sum(run.treedepth_hits for run in runs)
-        return cls(slowest.chains, slowest.ess, slowest.ess_of, split.rhat, split.rhat_of, divergences, treedepth_hits)
+        failing = max(runs, key=lambda run: run.failed_trajectories / max(run.trajectories, 1))
+        return replace(
+            failing,
+            ess=slowest.ess,
+            ess_of=slowest.ess_of,
+            rhat=split.rhat,
+            rhat_of=split.rhat_of,
+            divergences=divergences,
+            treedepth_hits=treedepth_hits,
+        )
+
+    @property
+    def has_failed_often(self) -> bool:
+        return self.failed_trajectories > FAILED_SHARE_LIMIT * self.trajectories
 
     @property
     def has_mixed(self) -> bool:
@@ -52,6 +69,12 @@ class Health:
             found.append(
                 f"{counted(self.divergences, 'divergent transition')} (there should be 0) may bias the draws: "
                 "refit with a higher adapt_delta, such as 0.999, or with tighter priors."
+            )
+        if self.has_failed_often:
+            found.append(
+                f"{self.failed_trajectories:,} of {self.trajectories:,} trajectories failed, above "
+                f"{FAILED_SHARE_LIMIT:.0%}, so a part of the posterior may be missed: refit with tighter priors, or "
+                "with engine='stan' after be.install_cmdstan()."
             )
         if self.rhat > RHAT_LIMIT:
             found.append(

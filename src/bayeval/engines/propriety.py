@@ -2,8 +2,11 @@
 
 import numpy as np
 
+from bayeval.engines.laplace.climb import Mode
+from bayeval.engines.laplace.roots import SparseRoot
+from bayeval.engines.laplace.target import Target
 from bayeval.engines.problem import Problem
-from bayeval.support.arrays import Bools, Floats, aliased_columns, triangular_factor
+from bayeval.support.arrays import Bools, Floats, aliased_columns, collinear_columns, triangular_factor
 from bayeval.support.errors import BayevalError, listing, shown
 
 _REMEDY = (
@@ -13,23 +16,24 @@ _SEPARATION_SAMPLE = 2_000
 
 
 def require_proper(problem: Problem) -> None:
-    model, flat = problem.model, problem.priors.is_flat
+    model, flat = problem.model, problem.priors.is_flat[problem.units.coefficients]
     names = np.array(model.design.names, dtype=object)[flat]
-    auxiliary = problem.auxiliary_prior
-    flat_auxiliary = auxiliary is not None and auxiliary.distribution == "flat"
+    scalars = zip(model.family.parameters, problem.auxiliary_priors, strict=True)
+    flat_scalars = [parameter for parameter, prior in scalars if prior.distribution == "flat"]
     if model.prior_only:
-        if flat.any() or flat_auxiliary:
-            culprits = [*names, *([model.family.auxiliary] if flat_auxiliary else [])]
+        if flat.any() or flat_scalars:
             raise BayevalError(
                 "prior_PD=True draws from the priors, but a flat prior has no draws. "
-                f"Give {listing(culprits)} a proper one."
+                f"Give {listing([*names, *(parameter.name for parameter in flat_scalars)])} a proper one."
             )
         return
-    if flat_auxiliary and (model.family.discrete or len(problem.y) < flat.sum() + 2):
-        reason = "the Poisson limit keeps some likelihood" if model.family.discrete else "there are too few rows"
-        raise BayevalError(
-            f"A flat prior_aux gives no proper posterior here, since {reason}. Use be.exponential(1, autoscale=True)."
-        )
+    for parameter in flat_scalars:
+        if not parameter.allows_flat_prior or len(problem.y) < flat.sum() + 2:
+            reason = "there are too few rows" if parameter.allows_flat_prior else "some likelihood is left at infinity"
+            raise BayevalError(
+                f"A flat prior_aux on {shown(parameter.name)} gives no proper posterior here, since {reason}. "
+                f"Use be.{parameter.default_prior}."
+            )
     if flat.any():
         # In a fold, a constant column is not 0 once centred, and must not be settled by the intercept's prior alone.
         checked = flat | (np.arange(len(flat)) < model.design.has_intercept)
@@ -38,16 +42,13 @@ def require_proper(problem: Problem) -> None:
         )
         if model.family.discrete:
             _require_overlap(problem, flat, names)
-    if not model.family.discrete:
+    if model.family.is_location_scale:
         _require_noise(problem)
 
 
 def _require_independent(factor: Floats, names: np.ndarray) -> None:
-    aliased = aliased_columns(factor)
-    if aliased.any():
-        weights = np.linalg.lstsq(factor[:, ~aliased], factor[:, aliased])[0]
-        involved = aliased.copy()
-        involved[~aliased] = (np.abs(weights) > 1e-7).any(axis=1)
+    involved = collinear_columns(factor)
+    if involved.any():
         raise BayevalError(
             f"With flat priors the data cannot determine {listing(names[involved], 10)}: in the rows used, these "
             f"columns are constant or collinear, or outnumber the rows. {_REMEDY}"
@@ -92,4 +93,25 @@ def _require_noise(problem: Problem) -> None:
         raise BayevalError(
             f"The predictors reproduce the outcome {shown(problem.model.design.outcome.label)} exactly, so sigma would "
             "be 0. Remove the predictor that is a copy or a part of the outcome."
+        )
+
+
+def require_noise_within_groups(target: Target, mode: Mode) -> None:
+    """With rows to spare, a perfect fit leaves nothing to tell sigma from. `mode` says whether one is possible."""
+    problem, likelihood = target.problem, target.likelihood
+    if not (problem.groups and problem.family.is_location_scale) or len(problem.y) <= len(mode.latent):
+        return
+    if np.std(likelihood.y - likelihood.predictors(mode.latent, mode.theta).eta) > 0.1:
+        return
+    from scipy import sparse
+
+    columns = sparse.hstack([sparse.csr_array(problem.x), likelihood.effects], format="csr")
+    products = columns.T @ columns
+    solution = SparseRoot(products + sparse.diags_array(1e-10 * products.diagonal() + 1e-30)).solve(
+        columns.T @ problem.y
+    )
+    if np.std(problem.y - columns @ solution) < 1e-8:
+        raise BayevalError(
+            f"The predictors and groups reproduce the outcome {shown(problem.model.design.outcome.label)} exactly, so "
+            "sigma would be 0. If it is constant within groups, keep one row a group and use be.stan_glm."
         )

@@ -96,7 +96,9 @@ class Refitter:
                     f"No training row has the level {listing(untrained, quoted=False)}. {error}"
                 ) from error
             raise
-        source = FitPredictions(model.design, posterior, rows, int(rng.integers(2**63)), scale=self.scale)
+        source = FitPredictions(
+            model.design, posterior, rows, int(rng.integers(2**63)), scale=self.scale, fitted_to=model
+        )
         columns, unreliable = held_out_statistics(source, self.intervals)
         return FoldResult(columns, source.observed, unreliable, on_prior, posterior.health, untrained)
 

@@ -63,8 +63,10 @@ def row_statistics(
         found = _describe_sorted(ordered, intervals)
         if means is not None:
             found["mean"] = means.mean(axis=1)  # free of the simulation's noise
+        found["sd"][block.lacks_variance()] = np.inf
         if scores:
             found |= _score_sorted(ordered, y[rows], jitter[rows], found, intervals, bool(source.observed.discrete))
+            found["crps"][np.isinf(found["mean"])] = np.inf
             if source.has_density:
                 found |= _average_density(block.log_lik())
         return found

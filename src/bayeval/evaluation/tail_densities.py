@@ -20,7 +20,13 @@ def held_out_statistics(source: Predictions[Block], intervals: Intervals) -> tup
     columns = row_statistics(source, intervals, scores=True, effective_draws=True)
     if not source.has_density:
         return columns, np.zeros(len(source), dtype=bool)
-    doubtful = columns.pop(EFFECTIVE_DRAWS) < min(_FEWEST_EFFECTIVE_DRAWS, _SMALLEST_SHARE * source.n_draws)
+    effective = columns.pop(EFFECTIVE_DRAWS)
+    doubtful = effective < min(_FEWEST_EFFECTIVE_DRAWS, _SMALLEST_SHARE * source.n_draws)
+    if doubtful.any():
+        worst_first = np.argsort(effective, kind="stable")[: doubtful.sum()]
+        densities = source.tail_log_densities(worst_first)
+        mended = worst_first[~np.isnan(densities)]
+        columns["elpd"][mended], doubtful[mended] = densities[~np.isnan(densities)], False
     return columns, doubtful
 
 

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from bayeval.data.frames import as_frame
 from bayeval.data.row_values import UsedRows
-from bayeval.engines.dispatch import sample
+from bayeval.engines.dispatch import new_task, run_task
+from bayeval.engines.prior_checks import prior_cautions
 from bayeval.engines.settings import Sampling
 from bayeval.fitting.fit import Fit, require_fit
 from bayeval.fitting.recipes import Recipe, Regression, Weekday
 from bayeval.model.formula import updated_formula
 from bayeval.model.outcome import Outcome
-from bayeval.model.priors import DEFAULT, CoefficientPrior, CovariancePrior, OnePrior, decov
+from bayeval.model.priors import DEFAULT, CovariancePrior, OnePrior, PriorsByName, decov
+from bayeval.model.specification import Model
 from bayeval.model.syntax import names_in, parse_sides
 from bayeval.model.weekday_design import day_source
 from bayeval.support.errors import BayevalError, shown, suggestion, warn
@@ -28,10 +30,11 @@ def stan_glm(
     data: Any,
     family: str = "gaussian",
     *,
-    prior: CoefficientPrior = DEFAULT,
+    prior: PriorsByName = DEFAULT,
     prior_intercept: OnePrior = DEFAULT,
-    prior_aux: OnePrior = DEFAULT,
+    prior_aux: PriorsByName = DEFAULT,
     prior_PD: bool = False,
+    submodels: Mapping[str, str] | None = None,
     chains: int = 4,
     iter: int = 2000,
     seed: int | None = None,
@@ -45,22 +48,24 @@ def stan_glm(
     Args:
         formula: As in R, such as `"log(price) ~ rating * room_type"`.
         data: A pandas or Polars frame, or a dict of columns. Rows that miss a used value are dropped, with a warning.
-        family: `"gaussian"`, `"binomial"`, `"poisson"` or `"neg_binomial_2"`.
+        family: `"gaussian"`, `"student_t"`, `"binomial"`, `"poisson"` or `"neg_binomial_2"`.
         prior: One prior for all coefficients, or a dict by term or coefficient name. The default is
             `normal(0, 2.5, autoscale=True)`; `None` is flat.
         prior_intercept: On the intercept with every predictor centred. The default is as for `prior`, and for a
             Gaussian it is centred on the outcome's mean.
-        prior_aux: On `sigma` or `reciprocal_dispersion`. The default is `exponential(1, autoscale=True)`.
+        prior_aux: On `sigma` or `reciprocal_dispersion`, where the default is `exponential(1, autoscale=True)`; or a
+            dict by name for any of the family's parameters.
         prior_PD: Ignore the outcome and draw from the priors.
+        submodels: Formulas for the family's other parameters, on the log scale, as in `{"sigma": "~ x + g"}`.
         chains: The number of chains.
         iter: Iterations a chain, counting warm-up as rstanarm does: every engine keeps half of them.
         seed: Makes the fit repeatable.
-        engine: `"numpy"`, `"stan"`, or `"auto"` for NumPy wherever it applies and passes its checks.
-        adapt_delta: Stan's target acceptance rate. Left out, it is raised by itself if there are divergences.
+        engine: `"numpy"`, `"stan"`, or `"auto"` for NumPy unless it fails its checks.
+        adapt_delta: The target acceptance rate of Hamiltonian moves. Left out, it rises by itself if trajectories fail.
         max_treedepth: Stan's limit on the length of a trajectory.
         cores: How many to use; all by default. Results do not depend on it.
     """
-    recipe = Regression(formula, family, prior, prior_intercept, prior_aux, _DEFAULT_COVARIANCE, prior_PD)
+    recipe = Regression(formula, family, prior, prior_intercept, prior_aux, _DEFAULT_COVARIANCE, prior_PD, submodels)
     sampling = Sampling.checked(chains, iter, seed, engine, adapt_delta, max_treedepth, cores)
     return _fit(recipe, sampling, _private_copy(data), group_terms=False)
 
@@ -70,11 +75,12 @@ def stan_glmer(
     data: Any,
     family: str = "gaussian",
     *,
-    prior: CoefficientPrior = DEFAULT,
+    prior: PriorsByName = DEFAULT,
     prior_intercept: OnePrior = DEFAULT,
-    prior_aux: OnePrior = DEFAULT,
+    prior_aux: PriorsByName = DEFAULT,
     prior_covariance: CovariancePrior = _DEFAULT_COVARIANCE,
     prior_PD: bool = False,
+    submodels: Mapping[str, str] | None = None,
     chains: int = 4,
     iter: int = 2000,
     seed: int | None = None,
@@ -83,12 +89,12 @@ def stan_glmer(
     max_treedepth: int | None = None,
     cores: int | None = None,
 ) -> Fit:
-    """Fit a hierarchical regression, on CmdStan.
+    """Fit a hierarchical regression.
 
     The formula has group terms: `(1 | g)`, `(x | g)`, `(x || g)`, `(0 + x | g)`, several of them, or nested as
     `(1 | a/b)`. `prior_covariance` is their prior, made by `decov`. The other arguments are those of `stan_glm`.
     """
-    recipe = Regression(formula, family, prior, prior_intercept, prior_aux, prior_covariance, prior_PD)
+    recipe = Regression(formula, family, prior, prior_intercept, prior_aux, prior_covariance, prior_PD, submodels)
     sampling = Sampling.checked(chains, iter, seed, engine, adapt_delta, max_treedepth, cores)
     return _fit(recipe, sampling, _private_copy(data), group_terms=True)
 
@@ -147,12 +153,11 @@ def update(fit: Fit, formula: str | None = None, **changes: Any) -> Fit:
     source, before = _private_copy(changes["data"]) if "data" in changes else fit.used, fit.recipe
     if isinstance(before, Regression) and "formula" in changes:
         before = before.without_priors_of_dropped_terms(fit.model.design, changes["formula"], source.frame)
-    return _fit(
-        replace(before, **{name: changes[name] for name in recipe if name in changes}),
-        Sampling.checked(**{name: changes.get(name, value) for name, value in sampling.items()}),
-        source,
-        outcome=fit.model.design.outcome,
-    )
+    after = replace(before, **{name: changes[name] for name in recipe if name in changes})
+    settings = Sampling.checked(**{name: changes.get(name, value) for name, value in sampling.items()})
+    if changes.keys() <= {*sampling, *after.PRIOR_ARGUMENTS}:  # the same rows and columns, even from an older release
+        return _sampled(after, settings, after.model_of(fit.model.design, fit.model.rows), fit.used)
+    return _fit(after, settings, source, outcome=fit.model.design.outcome)
 
 
 def _private_copy(data: Any) -> UsedRows:
@@ -174,9 +179,13 @@ def _fit(
             if group_terms
             else "The formula has group terms. Use be.stan_glmer."
         )
+    return _sampled(recipe, sampling, model, replace(source, kept=kept))
+
+
+def _sampled(recipe: Recipe, sampling: Sampling, model: Model, used: UsedRows) -> Fit:
     resolved_seed = fresh_seed() if sampling.seed is None else sampling.seed
-    posterior = sample(model, sampling, random_stream(resolved_seed))
-    fit = Fit(recipe.settled(model), sampling, model, replace(source, kept=kept), posterior, resolved_seed)
-    if fit.troubles:
-        warn(" ".join(fit.troubles))
+    task = new_task(model, sampling, random_stream(resolved_seed))
+    fit = Fit(recipe.settled(model), sampling, model, used, run_task(task), resolved_seed)
+    if notices := [*fit.troubles, *prior_cautions(task.problem, fit.posterior)]:
+        warn(" ".join(notices))
     return fit

@@ -9,16 +9,10 @@ import pandas as pd
 from bayeval.data.row_values import UsedRows
 from bayeval.engines.draws import Draws
 from bayeval.engines.settings import Sampling
+from bayeval.fitting.printout import describe
 from bayeval.fitting.recipes import Recipe
 from bayeval.model.specification import Model
 from bayeval.support.display import Printable, Section
-
-IMPROPER = (
-    "The posterior is improper: the data cannot tell the Intercept from the seven day effects, since adding any amount "
-    "to the Intercept and taking it from every effect changes no prediction. The chains wander along that direction, "
-    "so those eight estimates mean nothing. Each day's mean (be.weekday_means), sigma and all predictions are still "
-    "right. For estimates that mean something, use prior='empirical', which makes one day the baseline."
-)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -83,11 +77,10 @@ class Fit(Printable):
     @property
     def troubles(self) -> list[str]:
         """A sentence for each thing that is wrong with the draws; empty if nothing is."""
-        return ([] if self.model.design.is_identified else [IMPROPER]) + self.posterior.health.troubles
+        impropriety = self.model.design.impropriety
+        return ([impropriety] if impropriety else []) + self.posterior.health.troubles
 
     def _sections(self) -> list[Section]:
-        from bayeval.fitting.printout import describe  # which is built on this class
-
         return describe(self)
 
 

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from bayeval.engines.problem import Problem
+from bayeval.fitting.estimates import ESTIMATE_COLUMNS
 from bayeval.fitting.fit import Fit, require_fit
 from bayeval.model.design import Rows
 from bayeval.support.arrays import Bools, Floats, aliased_columns, triangular_factor
 from bayeval.support.display import Printable, Section
 from bayeval.support.errors import BayevalError
 
-ESTIMATE_COLUMNS = ["estimate", "std_error", "conf_low", "conf_high"]
 _LM_TOLERANCE = 1e-7
 
 
@@ -60,16 +60,16 @@ class LeastSquares(Printable):
 def least_squares(fit: Fit) -> LeastSquares:
     """The maximum-likelihood fit of a Gaussian model without group terms, on the same rows and without its priors."""
     model = require_fit(fit).model
-    if model.family.discrete or model.design.groupings:
-        found = "has group terms" if model.design.groupings else f"is {fit.family}"
-        raise BayevalError(f"least_squares needs a Gaussian fit without group terms, and this one {found}.")
     problem = Problem.of(replace(model, prior_only=False))
+    if problem.groups or not problem.is_quadratic:
+        found = "has group terms" if problem.groups else "has a submodel" if problem.submodel_x else f"is {fit.family}"
+        raise BayevalError(f"least_squares needs a Gaussian fit without group terms, and this one {found}.")
     aliased = aliased_columns(problem.factor[:-1, :-1], _LM_TOLERANCE)
     factor = triangular_factor(problem.factor[:, np.r_[~aliased, True]])
     df_residual = fit.nobs - int((~aliased).sum())
     sigma = abs(factor[-1, -1]) / np.sqrt(df_residual) if df_residual else np.nan
     inverse = np.zeros((len(aliased), len(factor) - 1))
     inverse[~aliased] = np.linalg.inv(factor[:-1, :-1])
-    solution = problem.in_data_units((inverse @ factor[:-1, -1])[None], np.array([sigma]))[:, 0]
-    spread = replace(problem, outcome_centre=0.0).in_data_units(sigma * inverse.T, np.zeros(len(factor) - 1))[:-1]
-    return LeastSquares(fit, aliased, solution[:-1], spread, float(solution[-1]), df_residual)
+    solution = problem.units.coefficients_in_data_units(inverse @ factor[:-1, -1:])[:, 0]
+    spread = problem.units.coefficients_in_data_units(sigma * inverse, is_difference=True)
+    return LeastSquares(fit, aliased, solution, spread, float(sigma * model.outcome_sd), df_residual)

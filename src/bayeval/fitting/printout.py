@@ -2,23 +2,47 @@
 
 import textwrap
 from dataclasses import replace
+from typing import Protocol
 
 import pandas as pd
 
+from bayeval.data.row_values import UsedRows
+from bayeval.engines.draws import Draws
 from bayeval.engines.health import Health
-from bayeval.fitting.fit import Fit
-from bayeval.fitting.tables import tidy
-from bayeval.model.weekday_design import WeekdayDesign
+from bayeval.engines.prior_checks import prior_cautions
+from bayeval.engines.problem import Problem
+from bayeval.fitting.estimates import summarise
+from bayeval.model.specification import Model
 from bayeval.support.display import Section, to_precision
 from bayeval.support.errors import counted, shown
 
+_MOST_DIAGNOSED_FOR_PRINTING = 5000
 
-def describe(fit: Fit) -> list[Section]:
+
+class Fitted(Protocol):
+    """What is printed of a `Fit`."""
+
+    @property
+    def model(self) -> Model: ...
+    @property
+    def posterior(self) -> Draws: ...
+    @property
+    def used(self) -> UsedRows: ...
+    @property
+    def formula(self) -> str: ...
+    @property
+    def troubles(self) -> list[str]: ...
+
+
+def describe(fit: Fitted) -> list[Section]:
     model = fit.model
-    numbers = tidy(fit)
+    listed = slice(model.parameters.effects.start)
+    numbers = summarise(fit.posterior.values[listed], pd.Index(model.parameters.names[listed]), 0.95)
+    for position, baseline in model.design.baseline_names.items():
+        numbers = numbers.reindex(numbers.index.insert(position, baseline), fill_value=0.0)
     table = pd.DataFrame(
         [[to_precision(value, row[1]) for value in row] for row in numbers.to_numpy()],
-        numbers.index.rename(None),
+        numbers.index,
         ["median", "mad_sd", "2.5%", "97.5%"],
     )
     table["prior"] = pd.Series(_prior_texts(fit), dtype=object).reindex(table.index).fillna("")
@@ -26,30 +50,32 @@ def describe(fit: Fit) -> list[Section]:
     if model.design.has_intercept and model.scaling.centres.any():
         notes.insert(0, "The Intercept's prior applies with the predictors at their means.")
     notes += [f"Warning: {trouble}" for trouble in fit.troubles] or [all_clear(fit)]
+    notes += [f"Warning: {caution}" for caution in prior_cautions(Problem.of(model), fit.posterior)]
     return ["\n".join(heading(fit)), table, "\n".join(textwrap.fill(note, 110) for note in notes)]
 
 
-def heading(fit: Fit) -> list[str]:
+def heading(fit: Fitted) -> list[str]:
     model, design = fit.model, fit.model.design
-    dropped = len(fit.used.frame) - fit.nobs
+    dropped = len(fit.used.frame) - len(model.rows)
     lines = [
         f"formula: {fit.formula}",
-        f"family:  {fit.family} ({model.family.link} link)",
-        f"rows:    {fit.nobs:,}" + (f" ({dropped:,} more dropped for missing values)" if dropped else ""),
+        f"family:  {model.family.name} ({model.family.link.name} link)",
+        f"rows:    {len(model.rows):,}" + (f" ({dropped:,} more dropped for missing values)" if dropped else ""),
         f"draws:   {len(fit.posterior):,} in {counted(fit.posterior.chains, 'chain')} from the "
-        f"{'prior alone (prior_PD)' if model.prior_only else 'posterior'}, by the {fit.engine} engine",
+        f"{'prior alone (prior_PD)' if model.prior_only else 'posterior'}, by the {fit.posterior.engine} engine",
     ]
     if design.outcome.is_binary:
         lines[1] += f"; success is {shown(design.outcome.labels[1]) if design.outcome.labels else 1}"
-    if isinstance(design, WeekdayDesign):
-        lines[0] += " (empirical priors)" if design.is_identified else " (flat priors)"
+    if design.remark:
+        lines[0] += f" ({design.remark})"
+    lines[0] += "".join(f"; {name} {submodel.source}" for name, submodel in design.submodels.items())
     if design.groupings:
         sizes = {term.name: len(term.levels) for term in design.groupings}
         lines.insert(3, f"groups:  {', '.join(f'{name} ({size:,})' for name, size in sizes.items())}")
     return lines
 
 
-def _prior_texts(fit: Fit) -> dict[str, str]:
+def _prior_texts(fit: Fitted) -> dict[str, str]:
     """After autoscaling."""
     model, table = fit.model, fit.model.coefficient_priors
     priors = {
@@ -58,16 +84,17 @@ def _prior_texts(fit: Fit) -> dict[str, str]:
             model.design.names, model.stated_priors.coefficients, table.location, table.scale, strict=True
         )
     }
-    if model.auxiliary_prior:
-        priors[str(model.family.auxiliary)] = model.auxiliary_prior
+    priors |= zip(model.family.parameter_names, model.auxiliary_priors, strict=True)
     return {name: repr(prior).replace("location=", "").replace("scale=", "") for name, prior in priors.items()}
 
 
-def all_clear(fit: Fit) -> str:
-    if fit.engine == "numpy" and (fit.model.prior_only or not fit.model.family.discrete):
+def all_clear(fit: Fitted) -> str:
+    health, names = fit.posterior.health, fit.model.parameters.names
+    if health.is_independent:
         return f"The {len(fit.posterior):,} draws are exact and independent."
-    health = fit.posterior.health
-    if health.rhat_of is None:  # the engine needed only a bound
-        health = Health.of(fit.posterior.convergence, fit.model.parameters.names, health.chains)
-    divergences = ", no divergences" if fit.engine == "stan" else ""
-    return f"The chains agree: R-hat at most {health.rhat:.3f}, ESS at least {health.ess:,.0f}{divergences}."
+    failures = ", no divergences" if fit.posterior.engine == "stan" else ""
+    if health.trajectories:
+        failures = f", {health.failed_trajectories:,} of {health.trajectories:,} trajectories failed"
+    if len(names) <= _MOST_DIAGNOSED_FOR_PRINTING:  # the engine may have needed only a bound, or the likely worst
+        health = Health.of(fit.posterior.convergence, names, health.chains)
+    return f"The chains agree: R-hat at most {health.rhat:.3f}, ESS at least {health.ess:,.0f}{failures}."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -16,8 +17,9 @@ from bayeval.model.formula import term_label
 from bayeval.model.formula_design import FormulaDesign, read_formula
 from bayeval.model.outcome import Outcome
 from bayeval.model.prior_table import StatedPriors, state_priors, term_spelling
-from bayeval.model.priors import DEFAULT, CoefficientPrior, CovariancePrior, OnePrior, decov, flat, normal
+from bayeval.model.priors import DEFAULT, CovariancePrior, OnePrior, PriorsByName, decov, flat, normal
 from bayeval.model.specification import Model, Scaling
+from bayeval.model.submodels import read_submodels
 from bayeval.model.weekday_design import DaySource, WeekdayDesign, source_columns
 from bayeval.support.arguments import flag, one_of
 from bayeval.support.arrays import Bools
@@ -25,18 +27,24 @@ from bayeval.support.arrays import Bools
 
 @dataclass(frozen=True)
 class Regression:
+    PRIOR_ARGUMENTS: ClassVar = ("prior", "prior_intercept", "prior_aux", "prior_covariance", "prior_PD")
+
     formula: str
     family: str
-    prior: CoefficientPrior
+    prior: PriorsByName
     prior_intercept: OnePrior
-    prior_aux: OnePrior
+    prior_aux: PriorsByName
     prior_covariance: CovariancePrior
     prior_PD: bool
+    submodels: Mapping[str, str] | None = None
 
     def build(self, frame: pd.DataFrame, outcome: Outcome | None = None) -> tuple[Model, Bools]:
         """The model, and which rows it uses. An earlier `outcome` keeps its meaning of success."""
         family = family_named(self.family)
         formula, used = read_formula(self.formula, frame)
+        submodels = read_submodels(self.submodels, family, formula.outcome, frame)
+        further = [name for part in submodels.values() for name in part.predictor_names if name in frame.columns]
+        used = list(dict.fromkeys([*used, *further]))
         kept = complete_rows(frame, used)
         complete = select_rows(frame[used], kept)
         if outcome and outcome.node == formula.outcome and outcome.family.name == family.name:
@@ -45,13 +53,13 @@ class Regression:
             outcome = Outcome.learn(formula.outcome, family, complete)
         observed = outcome.observed_rows(complete)
         kept[kept] = observed
-        model = self.model_of(*FormulaDesign.learn(formula, outcome, select_rows(complete, observed)))
+        model = self.model_of(*FormulaDesign.learn(formula, outcome, select_rows(complete, observed), submodels))
         model.require_distinct_names()
         return model, kept
 
     def model_of(self, design: Design, rows: Rows) -> Model:
         priors = state_priors(design, self.prior, self.prior_intercept, self.prior_aux, self.prior_covariance)
-        return Model(design, rows, Scaling.of(design, rows.x), priors, flag("prior_PD", self.prior_PD))
+        return Model(design, rows, Scaling.of(design, rows), priors, flag("prior_PD", self.prior_PD))
 
     def without_priors_of_dropped_terms(self, design: Design, formula: str, frame: pd.DataFrame) -> Regression:
         if not isinstance(self.prior, Mapping):
@@ -74,15 +82,22 @@ class Regression:
         return replace(
             self,
             formula=self.formula.strip() if exact else design.formula.source,
-            prior=dict(self.prior) if isinstance(self.prior, Mapping) else self.prior,
+            prior=_copied(self.prior),
+            submodels={name: part.source for name, part in design.submodels.items()} or None,
             prior_intercept=self.prior_intercept if design.has_intercept else DEFAULT,
-            prior_aux=self.prior_aux if model.family.auxiliary else DEFAULT,
+            prior_aux=_copied(self.prior_aux) if model.family.parameters else DEFAULT,
             prior_PD=model.prior_only,
         )
 
 
+def _copied(priors: PriorsByName) -> PriorsByName:
+    return dict(priors) if isinstance(priors, Mapping) else priors
+
+
 @dataclass(frozen=True)
 class Weekday:
+    PRIOR_ARGUMENTS: ClassVar = ()  # its `prior` changes the columns too
+
     y: str
     day: DaySource
     prior: str
@@ -106,7 +121,7 @@ class Weekday:
         size = len(design.names)
         prior = flat() if self.prior == "flat" else normal(0, 1, autoscale=True)
         priors = StatedPriors(
-            (prior,) * size, intercept_at_mean=self.prior != "flat", auxiliary=flat(), covariance=decov()
+            (prior,) * size, intercept_at_mean=self.prior != "flat", auxiliary=(flat(),), covariance=decov()
         )
         return Model(design, rows, Scaling(np.zeros(size), np.ones(size)), priors)
 

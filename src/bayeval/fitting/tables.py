@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from bayeval.data.columns import as_numbers
+from bayeval.fitting.estimates import ESTIMATE_COLUMNS, summarise
 from bayeval.fitting.fit import Fit, require_fit
-from bayeval.fitting.maximum_likelihood import ESTIMATE_COLUMNS, LeastSquares
+from bayeval.fitting.maximum_likelihood import LeastSquares
 from bayeval.fitting.named_draws import Drawn, Names, draws_table, select_columns
 from bayeval.model.parameters import Parameters
 from bayeval.model.weekday_design import DAYS, WeekdayDesign
@@ -19,7 +20,6 @@ from bayeval.support.errors import BayevalError
 
 Estimated = Fit | LeastSquares
 
-_MAD_TO_SD = 1.482602218505602
 _LARGEST_EXPONENT = 700
 _EFFECTS = {
     "fixed": ("coefficients",),
@@ -84,9 +84,8 @@ def _parameter_table(
         values[as_ratios] = _exp(values[as_ratios])
         names = pd.Index(model.parameters.names, name="parameter")[chosen]
         table = summarise(values, names, conf_level, robust=robust)
-    if isinstance(model.design, WeekdayDesign) and model.design.is_identified and "fixed" in kinds:
-        baseline, no_change = DAYS[model.design.first_day], float(exponentiate)
-        table = table.reindex(table.index.insert(1, baseline))
+    for position, baseline in model.design.baseline_names.items() if "fixed" in kinds else ():
+        table, no_change = table.reindex(table.index.insert(position, baseline)), float(exponentiate)
         table.loc[baseline] = [no_change, 0.0, no_change, no_change]
     return table
 
@@ -115,17 +114,6 @@ def _values(table: pd.DataFrame) -> Floats:
 
 def _row_labels(table: pd.DataFrame) -> pd.Index:
     return table.columns.rename("parameter") if table.columns.names == [None] else table.columns
-
-
-def summarise(values: Floats, index: pd.Index, conf_level: float, *, robust: bool = True) -> pd.DataFrame:
-    """The `tidy` columns for each row of (quantities, draws) `values`."""
-    with np.errstate(invalid="ignore"):  # a mean that does not exist is infinite, and its summaries are NaN
-        low, median, high = np.quantile(np.sort(values), [(1 - conf_level) / 2, 0.5, (1 + conf_level) / 2], axis=1)
-        if robust:
-            estimate, error = median, _MAD_TO_SD * np.median(np.abs(values - median[:, None]), axis=1)
-        else:
-            estimate, error = values.mean(axis=1), values.std(axis=1, ddof=1)
-    return pd.DataFrame(np.column_stack([estimate, error, low, high]), index, ESTIMATE_COLUMNS)
 
 
 def weekday_means(fit: Estimated, conf_level: float = 0.95, *, robust: bool = True) -> pd.DataFrame:

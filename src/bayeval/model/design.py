@@ -11,29 +11,13 @@ import pandas as pd
 
 from bayeval.data.columns import Labels
 from bayeval.data.missing import incomplete_rows, require_complete, select_rows
+from bayeval.model.grouping import Grouping as Grouping
+from bayeval.model.latent import GroupRows as GroupRows
+from bayeval.model.latent import LatentTerm
 from bayeval.model.outcome import Outcome
+from bayeval.model.submodels import Submodel
 from bayeval.support.arrays import Floats, Ints
 from bayeval.support.errors import listing, shown, warn
-
-
-@dataclass(frozen=True)
-class Grouping:
-    """One group term: the `effects` that vary, with correlations, over the `levels` of some `columns`."""
-
-    columns: tuple[str, ...]
-    effects: tuple[str, ...]
-    levels: tuple[tuple[str, ...], ...]
-
-    @property
-    def name(self) -> str:
-        return ":".join(self.columns)
-
-
-@dataclass(frozen=True)
-class GroupRows:
-    codes: Ints  # each row's level; codes past the known levels number the unseen groups
-    z: Floats  # (rows, effects)
-    unseen: tuple[tuple[str, ...], ...] = ()  # the labels of those groups, in that order, where they have any
 
 
 @dataclass(frozen=True)
@@ -47,6 +31,7 @@ class Rows:
     trials: Floats
     groups: tuple[GroupRows, ...] = ()
     factors: dict[str, Labels] = field(default_factory=dict)
+    submodel_x: dict[str, Floats] = field(default_factory=dict)  # by family parameter
 
     @classmethod
     def of_predictors(cls, index: pd.Index, x: Floats, **parts: Any) -> Rows:
@@ -55,6 +40,16 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.y)
+
+    def joined(self, other: Rows) -> Rows:
+        """For fitting, which needs no labels."""
+        pairs = zip(self.groups, other.groups, strict=True)
+        return Rows(
+            pd.RangeIndex(len(self) + len(other)),
+            *(np.concatenate([getattr(self, name), getattr(other, name)]) for name in ("x", "offset", "y", "trials")),
+            tuple(GroupRows(np.r_[own.codes, new.codes], np.vstack([own.z, new.z])) for own, new in pairs),
+            submodel_x={name: np.vstack([x, other.submodel_x[name]]) for name, x in self.submodel_x.items()},
+        )
 
     def take(self, positions: Ints) -> Rows:
         return Rows(
@@ -65,6 +60,7 @@ class Rows:
             self.trials[positions],
             tuple(replace(group, codes=group.codes[positions], z=group.z[positions]) for group in self.groups),
             {name: Labels(labels.codes[positions], labels.levels) for name, labels in self.factors.items()},
+            {name: x[positions] for name, x in self.submodel_x.items()},
         )
 
 
@@ -76,15 +72,36 @@ class Design(ABC):
     names: tuple[str, ...]  # of the columns of x
     terms: tuple[str, ...]  # the term that each column came from
     groupings: tuple[Grouping, ...]
+    submodels: dict[str, Submodel] = field(default_factory=dict, kw_only=True)  # by family parameter
+
+    @property
+    def latent_terms(self) -> tuple[LatentTerm, ...]:
+        """In the order of `Rows.groups`."""
+        return self.groupings
 
     @property
     def has_intercept(self) -> bool:
         return self.names[:1] == ("Intercept",)
 
     @property
-    def is_identified(self) -> bool:
-        """False only where a design has a redundant column on purpose."""
-        return True
+    def stan_program(self) -> str | None:
+        """The Stan program that is written for this design, if the general ones are not to be used."""
+        return None
+
+    @property
+    def impropriety(self) -> str | None:
+        """Where a design has a redundant column on purpose, what that means for the user."""
+        return None
+
+    @property
+    def baseline_names(self) -> dict[int, str]:
+        """Effects that are 0 by definition and that tables list all the same, by their position there."""
+        return {}
+
+    @property
+    def remark(self) -> str:
+        """What the printout adds to the formula."""
+        return ""
 
     @property
     def reads_index(self) -> bool:

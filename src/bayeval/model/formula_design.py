@@ -16,6 +16,7 @@ from bayeval.model.families import Family
 from bayeval.model.formula import Formula, expand_formula
 from bayeval.model.group_levels import check_groupings, learn_groups, match_groups
 from bayeval.model.outcome import Outcome
+from bayeval.model.submodels import Submodel
 from bayeval.model.term_columns import term_matrix
 from bayeval.support.arrays import Floats
 from bayeval.support.errors import BayevalError, listing, shown
@@ -53,11 +54,13 @@ class FormulaDesign(Design):
     learnt: Learnt
 
     @classmethod
-    def learn(cls, formula: Formula, outcome: Outcome, frame: pd.DataFrame) -> tuple[FormulaDesign, Rows]:
+    def learn(
+        cls, formula: Formula, outcome: Outcome, frame: pd.DataFrame, submodel_formulas: dict[str, Formula]
+    ) -> tuple[FormulaDesign, Rows]:
         """The design of `frame`, whose used columns are complete, and its rows."""
         y, trials = outcome.read(frame)
         evaluator = Evaluator(frame, Learnt(), learning=True)
-        fixed = term_matrix(formula.terms, evaluator, _reserved_names(outcome.family))
+        fixed = term_matrix(formula.terms, evaluator, outcome.family.parameter_names)
         groupings, groups = [], []
         for term in formula.groups:
             effects = term_matrix(term.effects, evaluator)
@@ -65,10 +68,23 @@ class FormulaDesign(Design):
             groupings.append(Grouping(term.columns, effects.names, levels))
             groups.append(GroupRows(codes, effects.values))
         check_groupings(groupings)
-        variables = tuple(name for name in formula.predictor_names if name in frame.columns)
-        design = cls(outcome, fixed.names, fixed.terms, tuple(groupings), formula, variables, evaluator.learnt)
+        matrices = {name: term_matrix(part.terms, evaluator) for name, part in submodel_formulas.items()}
+        submodels = {name: Submodel(submodel_formulas[name], matrix.names) for name, matrix in matrices.items()}
+        mentioned = (name for part in (formula, *submodel_formulas.values()) for name in part.predictor_names)
+        variables = tuple(name for name in dict.fromkeys(mentioned) if name in frame.columns)
+        design = cls(
+            outcome,
+            fixed.names,
+            fixed.terms,
+            tuple(groupings),
+            formula,
+            variables,
+            evaluator.learnt,
+            submodels=submodels,
+        )
+        submodel_x = {name: matrix.values for name, matrix in matrices.items()}
         offset = _offset(formula, evaluator)
-        return design, Rows(frame.index, fixed.values, offset, y, trials, tuple(groups), fixed.factors)
+        return design, Rows(frame.index, fixed.values, offset, y, trials, tuple(groups), fixed.factors, submodel_x)
 
     @property
     def predictor_columns(self) -> list[str]:
@@ -82,7 +98,10 @@ class FormulaDesign(Design):
             codes, unseen = match_groups(grouping, frame, argument, known_groups=known_groups)
             groups.append(GroupRows(codes, term_matrix(term.effects, evaluator).values, unseen))
         offset = _offset(self.formula, evaluator)
-        return Rows.of_predictors(frame.index, fixed.values, offset=offset, groups=tuple(groups), factors=fixed.factors)
+        submodel_x = {name: term_matrix(part.formula.terms, evaluator).values for name, part in self.submodels.items()}
+        return Rows.of_predictors(
+            frame.index, fixed.values, offset=offset, groups=tuple(groups), factors=fixed.factors, submodel_x=submodel_x
+        )
 
     def stored(self) -> dict[str, Any]:
         return {
@@ -91,6 +110,9 @@ class FormulaDesign(Design):
             "names": self.names,
             "terms": self.terms,
             "latent": [{"kind": "groups"} | asdict(grouping) for grouping in self.groupings],
+            "submodels": {
+                name: {"formula": part.formula.source, "names": part.names} for name, part in self.submodels.items()
+            },
             "variables": self.variables,
             "learnt": asdict(self.learnt),
         }
@@ -101,7 +123,13 @@ class FormulaDesign(Design):
         groupings = tuple(map(_restore_latent_term, stored["latent"]))
         outcome = Outcome.restore(stored["outcome"], formula.outcome, family)
         names, terms, variables = (tuple(stored[key]) for key in ("names", "terms", "variables"))
-        return cls(outcome, names, terms, groupings, formula, variables, Learnt(**stored["learnt"]))
+        submodels = {
+            name: Submodel(expand_formula(*syntax.parse_sides(part["formula"]), []), tuple(part["names"]))
+            for name, part in stored.get("submodels", {}).items()
+        }
+        return cls(
+            outcome, names, terms, groupings, formula, variables, Learnt(**stored["learnt"]), submodels=submodels
+        )
 
     @property
     def baseline_formula(self) -> str:
@@ -113,11 +141,6 @@ def _restore_latent_term(stored: dict[str, Any]) -> Grouping:
     if stored["kind"] != "groups":
         raise BayevalError(f"It has a term of the kind {shown(stored['kind'])}, from a newer bayeval. Upgrade bayeval.")
     return Grouping(tuple(stored["columns"]), tuple(stored["effects"]), tuple(map(tuple, stored["levels"])))
-
-
-def _reserved_names(family: Family) -> list[str]:
-    """The names of parameters that a column could have too."""
-    return [family.auxiliary] if family.auxiliary else []
 
 
 def _offset(formula: Formula, evaluator: Evaluator) -> Floats:

@@ -3,28 +3,27 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import combinations
 
 from bayeval.model.design import Design
 
 
 @dataclass(frozen=True)
-class GroupParameters:
-    sds: slice
-    correlations: slice  # the upper triangle, row by row
+class TermParameters:
+    hyperparameters: slice
     effects: slice  # level by level
 
 
 @dataclass(frozen=True)
 class Parameters:
-    """Coefficients, the auxiliary parameter, each group term's sds and correlations, then all group effects."""
+    """Coefficients, the family's parameters, each latent term's hyperparameters, then all their effects."""
 
     names: tuple[str, ...]
     coefficients: slice
     auxiliary: slice
     covariances: slice
     effects: slice
-    groups: tuple[GroupParameters, ...]
+    family: tuple[slice, ...]  # for each of its parameters: the scalar, or the coefficients of its submodel
+    terms: tuple[TermParameters, ...]
 
     @classmethod
     def of(cls, design: Design) -> Parameters:
@@ -34,20 +33,17 @@ class Parameters:
             names.extend(new)
             return slice(len(names) - len(new), len(names))
 
-        auxiliary_name = design.outcome.family.auxiliary
         coefficients = add(list(design.names))
-        auxiliary = add([auxiliary_name] if auxiliary_name else [])
-        spreads = [
-            (
-                add([f"sd({effect}|{term.name})" for effect in term.effects]),
-                add([f"cor({first},{second}|{term.name})" for first, second in combinations(term.effects, 2)]),
-            )
-            for term in design.groupings
-        ]
+        family = tuple(
+            add([f"{name}_{column}" for column in design.submodels[name].names] if name in design.submodels else [name])
+            for name in design.outcome.family.parameter_names
+        )
+        auxiliary = slice(coefficients.stop, len(names))
+        hyperparameters = [add(term.hyperparameter_names) for term in design.latent_terms]
         covariances = slice(auxiliary.stop, len(names))
-        effects = [
-            add([f"b[{effect}|{term.name}:{':'.join(level)}]" for level in term.levels for effect in term.effects])
-            for term in design.groupings
-        ]
-        groups = tuple(GroupParameters(*spread, block) for spread, block in zip(spreads, effects, strict=True))
-        return cls(tuple(names), coefficients, auxiliary, covariances, slice(covariances.stop, len(names)), groups)
+        terms = tuple(
+            TermParameters(place, add(term.effect_names))
+            for place, term in zip(hyperparameters, design.latent_terms, strict=True)
+        )
+        effects = slice(covariances.stop, len(names))
+        return cls(tuple(names), coefficients, auxiliary, covariances, effects, family, terms)

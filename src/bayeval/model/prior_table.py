@@ -9,12 +9,12 @@ import numpy as np
 
 from bayeval.model import syntax
 from bayeval.model.design import Design
-from bayeval.model.priors import DEFAULT, CoefficientPrior, CovariancePrior, OnePrior, Prior, exponential, flat, normal
+from bayeval.model.families import Family
+from bayeval.model.priors import DEFAULT, CovariancePrior, OnePrior, Prior, PriorsByName, flat, normal
 from bayeval.support.arrays import Bools, Floats
 from bayeval.support.errors import BayevalError, counted, shown, suggestion, warn
 
 _DEFAULT_COEFFICIENT = normal(0, 2.5, autoscale=True)
-_DEFAULT_AUXILIARY = exponential(1, autoscale=True)
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class StatedPriors:
 
     coefficients: tuple[Prior, ...]
     intercept_at_mean: bool  # the intercept's location is the mean of the outcome
-    auxiliary: Prior | None
+    auxiliary: tuple[Prior, ...]  # for each of the family's parameters
     covariance: CovariancePrior
 
 
@@ -60,26 +60,13 @@ class PriorTable:
         df = np.where(heavy, self.df, 1.0)
         return np.where(heavy, -(df + 1) / 2 * np.log1p(squares / df), -squares / 2)
 
-    def precision(self, values: Floats) -> Floats:
-        """Of the normal that has this prior's slope at `values`. Unlike the curvature, it is never negative."""
-        squares = ((values - self.location) / self.scale) ** 2
-        return (1 + 1 / self.df) / (1 + squares / self.df) / self.scale**2
-
     def draw(self, rng: np.random.Generator, size: int) -> Floats:
         standard = [rng.standard_t(df, size) if np.isfinite(df) else rng.standard_normal(size) for df in self.df]
         return self.location + self.scale * np.reshape(standard, (len(self.df), size)).T
 
 
-def auxiliary_log_density(prior: Prior, values: Floats) -> Floats:
-    """Up to a constant. A normal, t or Cauchy prior is folded at zero."""
-    table = PriorTable.of([prior])
-    if prior.distribution == "exponential":
-        return -values / table.scale[0]
-    return np.logaddexp(table.log_density(values), table.log_density(-values))
-
-
 def state_priors(
-    design: Design, prior: CoefficientPrior, intercept: OnePrior, auxiliary: OnePrior, covariance: CovariancePrior
+    design: Design, prior: PriorsByName, intercept: OnePrior, auxiliary: PriorsByName, covariance: CovariancePrior
 ) -> StatedPriors:
     family = design.outcome.family
     coefficients = _coefficient_priors(design, prior)
@@ -87,30 +74,42 @@ def state_priors(
         coefficients.insert(0, _spread("prior_intercept", _given("prior_intercept", intercept), ["Intercept"])[0])
     elif intercept not in (DEFAULT, None):
         warn("prior_intercept is not used, since the formula has no intercept. prior= covers every coefficient.")
-    stated_auxiliary = None
-    if family.auxiliary:
-        given = _given("prior_aux", auxiliary, _DEFAULT_AUXILIARY, allow_exponential=True)
-        stated_auxiliary = _spread("prior_aux", given, [family.auxiliary])[0]
-    elif auxiliary not in (DEFAULT, None):
-        warn(f"prior_aux is not used, since family={shown(family.name)} has no auxiliary parameter.")
     if not isinstance(covariance, CovariancePrior):
         raise TypeError(f"prior_covariance must be made by be.decov(), not {shown(covariance)}.")
-    at_mean = design.has_intercept and intercept is DEFAULT and not family.discrete
-    return StatedPriors(tuple(coefficients), at_mean, stated_auxiliary, covariance)
+    at_mean = design.has_intercept and intercept is DEFAULT and family.is_location_scale
+    return StatedPriors(tuple(coefficients), at_mean, _auxiliary_priors(family, auxiliary), covariance)
 
 
-def _given(
-    argument: str, prior: object, default: Prior = _DEFAULT_COEFFICIENT, *, allow_exponential: bool = False
-) -> Prior:
+def _auxiliary_priors(family: Family, stated: PriorsByName) -> tuple[Prior, ...]:
+    """A single prior is that of the family's first parameter."""
+    names = family.parameter_names
+    if not names:
+        if stated not in (DEFAULT, None):
+            warn(f"prior_aux is not used, since family={shown(family.name)} has no auxiliary parameter.")
+        return ()
+    by_name: Mapping[str, OnePrior] = stated if isinstance(stated, Mapping) else {names[0]: stated}
+    for name in by_name:
+        if name not in names:
+            raise BayevalError(
+                f"prior_aux names {shown(name)}, which is no parameter of the model. {suggestion(name, names)}"
+            )
+    priors = []
+    for parameter in family.parameters:
+        given = _given("prior_aux", by_name.get(parameter.name, DEFAULT), parameter.default_prior, is_positive=True)
+        priors += _spread("prior_aux", given, [parameter.name])
+    return tuple(priors)
+
+
+def _given(argument: str, prior: object, default: Prior = _DEFAULT_COEFFICIENT, *, is_positive: bool = False) -> Prior:
     if prior is DEFAULT:
         return default
     if prior is None:
         return flat()
     if not isinstance(prior, Prior):
         raise TypeError(f"{argument} must be a prior such as be.normal(0, 1), or None for flat, not {shown(prior)}.")
-    if prior.distribution == "exponential" and not allow_exponential:
+    if prior.distribution in ("exponential", "gamma") and not is_positive:
         raise BayevalError(
-            f"{argument} cannot be exponential, which is for prior_aux. Use normal, student_t or cauchy."
+            f"{argument} cannot be {prior.distribution}, which is for prior_aux. Use normal, student_t or cauchy."
         )
     return prior
 
@@ -132,7 +131,7 @@ def _spread(argument: str, prior: Prior, names: Sequence[str]) -> list[Prior]:
     ]
 
 
-def _coefficient_priors(design: Design, prior: CoefficientPrior) -> list[Prior]:
+def _coefficient_priors(design: Design, prior: PriorsByName) -> list[Prior]:
     names, terms = design.names[design.has_intercept :], design.terms[design.has_intercept :]
     if not isinstance(prior, Mapping):
         return _spread("prior", _given("prior", prior), names)

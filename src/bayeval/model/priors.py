@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -33,12 +33,12 @@ DEFAULT = Default.DEFAULT
 
 @dataclass(frozen=True, repr=False)
 class Prior:
-    """A prior, as made by `normal`, `student_t`, `cauchy`, `exponential` or `flat`."""
+    """A prior, as made by `normal`, `student_t`, `cauchy`, `exponential`, `gamma` or `flat`."""
 
     distribution: str
     location: Stated = 0.0
     scale: Stated = 1.0
-    df: Stated = 1.0
+    df: Stated = 1.0  # or a gamma's shape
     autoscale: bool = False
 
     def __repr__(self) -> str:
@@ -46,8 +46,9 @@ class Prior:
             return "flat()"
         numbers = {"df": self.df} if self.distribution == "student_t" else {}
         numbers |= {"location": self.location, "scale": self.scale}
-        if self.distribution == "exponential":
-            numbers = {"rate": 1 / float(np.ravel(self.scale)[0])}
+        if self.distribution in ("exponential", "gamma"):
+            numbers = {"shape": self.df} if self.distribution == "gamma" else {}
+            numbers["rate"] = 1 / float(np.ravel(self.scale)[0])
         parts = [f"{name}={_number_text(value)}" for name, value in numbers.items()]
         return f"{self.distribution}({', '.join(parts + ['autoscale=True'] * self.autoscale)})"
 
@@ -66,7 +67,7 @@ class CovariancePrior:
 
 
 OnePrior = Prior | Default | None
-CoefficientPrior = OnePrior | Mapping[str, Prior | None]
+PriorsByName = OnePrior | Mapping[str, Prior | None]
 
 
 def normal(location: Numbers = 0, scale: Numbers = 2.5, autoscale: bool = False) -> Prior:
@@ -78,12 +79,12 @@ def normal(location: Numbers = 0, scale: Numbers = 2.5, autoscale: bool = False)
 
 
 def student_t(df: Numbers = 1, location: Numbers = 0, scale: Numbers = 2.5, autoscale: bool = False) -> Prior:
-    """A Student-t prior. On coefficients or the intercept it needs CmdStan."""
+    """A Student-t prior."""
     return _location_scale("student_t", df, location, scale, autoscale)
 
 
 def cauchy(location: Numbers = 0, scale: Numbers = 2.5, autoscale: bool = False) -> Prior:
-    """A Cauchy prior. On coefficients or the intercept it needs CmdStan."""
+    """A Cauchy prior."""
     return _location_scale("cauchy", 1.0, location, scale, autoscale)
 
 
@@ -94,6 +95,11 @@ def exponential(rate: float = 1, autoscale: bool = False) -> Prior:
         scale=1 / positive_number("rate", _stated("rate", rate, positive_number)),
         autoscale=flag("autoscale", autoscale),
     )
+
+
+def gamma(shape: float, rate: float) -> Prior:
+    """A gamma prior with mean `shape / rate`, for `prior_aux`."""
+    return replace(exponential(rate), distribution="gamma", df=positive_number("shape", shape))
 
 
 def flat() -> Prior:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from bayeval.model.parameters import Parameters
 from bayeval.model.prior_table import PriorTable, StatedPriors
 from bayeval.model.priors import MAGNITUDE, Prior
 from bayeval.support.arrays import Floats, Ints
+from bayeval.support.caching import cached
 from bayeval.support.errors import BayevalError, listing, shown
 
 _LARGEST_OFFSET = 100.0
@@ -26,19 +26,34 @@ class Scaling:
     centres: Floats
     sds: Floats
     constant: tuple[int, ...] = ()  # centred columns that are 0 but for rounding
+    submodels: dict[str, Scaling] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, design: Design, x: Floats) -> Scaling:
+    def of(cls, design: Design, rows: Rows) -> Scaling:
+        submodels = {
+            name: cls._of_columns(submodel.names, rows.submodel_x[name]) for name, submodel in design.submodels.items()
+        }
+        return replace(cls._of_columns(design.names, rows.x), submodels=submodels)
+
+    @classmethod
+    def _of_columns(cls, names: tuple[str, ...], x: Floats) -> Scaling:
+        has_intercept = names[:1] == ("Intercept",)
         centres, sds, constant = np.zeros(x.shape[1]), np.ones(x.shape[1]), []
         for position, column in enumerate(x.T):
             centres[position] = column.mean()
-            if _varies(design.names[position], column):
+            if _varies(names[position], column):
                 deviations = column - centres[position]
                 sds[position] = np.sqrt(deviations @ deviations / (len(column) - 1))
-            elif position and design.has_intercept:
+            elif position and has_intercept:
                 constant.append(position)
-        centres[: 1 if design.has_intercept else None] = 0.0  # without an intercept, centring would change the model
+        centres[: 1 if has_intercept else None] = 0.0  # without an intercept, centring would change the model
         return cls(centres, sds, tuple(constant))
+
+    def standardise(self, x: Floats, out: Floats | None = None) -> Floats:
+        standard = np.subtract(x, self.centres, out=out)
+        standard /= self.sds
+        standard[:, list(self.constant)] = 0.0
+        return standard
 
 
 def _varies(name: str, values: Floats) -> bool:
@@ -62,10 +77,10 @@ class Model:
 
     def __post_init__(self) -> None:
         y, label = self.rows.y, self.design.outcome.label
-        if self.family.discrete and np.abs(self.rows.offset).max() > _LARGEST_OFFSET:
+        if not self.family.is_location_scale and np.abs(self.rows.offset).max() > _LARGEST_OFFSET:
             raise BayevalError(
-                f"The offset reaches {np.abs(self.rows.offset).max():g}, but it is added on the {self.family.link} "
-                "scale. For an exposure, write offset(log(exposure))."
+                f"The offset reaches {np.abs(self.rows.offset).max():g}, but it is added on the "
+                f"{self.family.link.name} scale. For an exposure, write offset(log(exposure))."
             )
         if not self.family.discrete and not _varies(label, y):
             raise BayevalError(
@@ -77,16 +92,16 @@ class Model:
     def family(self) -> Family:
         return self.design.outcome.family
 
-    @cached_property
+    @cached
     def parameters(self) -> Parameters:
         return Parameters.of(self.design)
 
-    @cached_property
+    @cached
     def outcome_sd(self) -> float:
-        """What autoscaling multiplies by."""
-        return 1.0 if self.family.discrete else float(self.rows.y.std(ddof=1))
+        """The unit of the linear predictor, which autoscaling multiplies by."""
+        return float(self.rows.y.std(ddof=1)) if self.family.is_location_scale else 1.0
 
-    @cached_property
+    @cached
     def coefficient_priors(self) -> PriorTable:
         """After autoscaling, in the data's units. The intercept's applies with the predictors at their centres."""
         stated = self.stated_priors
@@ -96,13 +111,17 @@ class Model:
             table.location[0] = np.mean(self.rows.y - self.rows.offset)
         return replace(table, scale=table.scale * np.where(autoscaled, self.outcome_sd / self.scaling.sds, 1.0))
 
-    @property
-    def auxiliary_prior(self) -> Prior | None:
-        """After autoscaling."""
-        prior = self.stated_priors.auxiliary
-        if prior is None or not prior.autoscale:
-            return prior
-        return replace(prior, scale=float(np.multiply(prior.scale, self.outcome_sd)), autoscale=False)
+    @cached
+    def auxiliary_units(self) -> tuple[float, ...]:
+        return tuple(self.outcome_sd if parameter.in_outcome_units else 1.0 for parameter in self.family.parameters)
+
+    @cached
+    def auxiliary_priors(self) -> tuple[Prior, ...]:
+        """After autoscaling. Under a submodel they apply with its predictors at their centres."""
+        return tuple(
+            replace(prior, scale=float(np.multiply(prior.scale, unit)), autoscale=False) if prior.autoscale else prior
+            for prior, unit in zip(self.stated_priors.auxiliary, self.auxiliary_units, strict=True)
+        )
 
     def on_rows(self, positions: Ints) -> Model:
         """For a refit: the predictors keep their scaling, and whatever comes from the outcome is worked out anew."""
@@ -110,5 +129,5 @@ class Model:
 
     def require_distinct_names(self) -> None:
         repeated = [name for name, count in Counter(self.parameters.names).items() if count > 1]
-        if repeated or ("Intercept" in self.design.predictor_columns):
-            raise BayevalError(f"{listing(repeated or ['Intercept'])} is the name of a parameter. Rename that column.")
+        if repeated:
+            raise BayevalError(f"{listing(repeated)} is the name of a parameter. Rename that column.")

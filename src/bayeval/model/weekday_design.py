@@ -14,6 +14,7 @@ from bayeval.data import columns
 from bayeval.data.columns import Labels
 from bayeval.data.dates import read_dates
 from bayeval.data.frames import describe_rows
+from bayeval.data.spelling import normal_form
 from bayeval.model.design import Design, Rows
 from bayeval.model.families import GAUSSIAN
 from bayeval.model.outcome import Outcome
@@ -23,13 +24,19 @@ from bayeval.support.errors import BayevalError, listing, shown
 
 DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _LONG_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_IMPROPER = (
+    "The posterior is improper: the data cannot tell the Intercept from the seven day effects, since adding any amount "
+    "to the Intercept and taking it from every effect changes no prediction. The chains wander along that direction, "
+    "so those eight estimates mean nothing. Each day's mean (be.weekday_means), sigma and all predictions are still "
+    "right. For estimates that mean something, use prior='empirical', which makes one day the baseline."
+)
 
 DaySource = str | tuple[str, ...] | None  # a column, seven indicator columns, or the index
 
 
 def day_number(name: object) -> int:
     """0 for Monday, in any case and shortened to two letters or more; -1 if it is no day."""
-    text = str(name).strip().rstrip(".").casefold()
+    text = normal_form(str(name)).rstrip(".").casefold()
     return next((number for number, day in enumerate(_LONG_DAYS) if len(text) >= 2 and day.startswith(text)), -1)
 
 
@@ -80,8 +87,24 @@ class WeekdayDesign(Design):
         return self.source is None
 
     @property
-    def is_identified(self) -> bool:
+    def has_baseline(self) -> bool:
         return len(self.names) == 7
+
+    @property
+    def stan_program(self) -> str:
+        return "weekday_empirical" if self.has_baseline else "weekday_flat"
+
+    @property
+    def impropriety(self) -> str | None:
+        return None if self.has_baseline else _IMPROPER
+
+    @property
+    def baseline_names(self) -> dict[int, str]:
+        return {1: DAYS[self.first_day]} if self.has_baseline else {}
+
+    @property
+    def remark(self) -> str:
+        return "empirical priors" if self.has_baseline else "flat priors"
 
     @property
     def week(self) -> Floats:

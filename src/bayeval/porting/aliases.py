@@ -7,7 +7,7 @@ from typing import Any
 from bayeval.evaluation.cross_validation import CrossValidation, cv_kfold
 from bayeval.fitting.calls import stan_glmer
 from bayeval.fitting.fit import Fit
-from bayeval.model.priors import DEFAULT, CoefficientPrior, CovariancePrior, OnePrior, decov
+from bayeval.model.priors import DEFAULT, CovariancePrior, OnePrior, PriorsByName, decov
 
 _DEFAULT_COVARIANCE = decov()
 
@@ -16,9 +16,9 @@ def stan_lmer(
     formula: str,
     data: Any,
     *,
-    prior: CoefficientPrior = DEFAULT,
+    prior: PriorsByName = DEFAULT,
     prior_intercept: OnePrior = DEFAULT,
-    prior_aux: OnePrior = DEFAULT,
+    prior_aux: PriorsByName = DEFAULT,
     prior_covariance: CovariancePrior = _DEFAULT_COVARIANCE,
     prior_PD: bool = False,
     chains: int = 4,

@@ -10,7 +10,7 @@ from typing import Any, Generic, Protocol, TypeVar
 import numpy as np
 
 from bayeval.support import limits
-from bayeval.support.arrays import Floats, Ints
+from bayeval.support.arrays import Bools, Floats, Ints
 from bayeval.support.randomness import CHOICE_OF_DRAWS, random_stream
 from bayeval.support.workers import map_in_threads, progress
 
@@ -44,6 +44,9 @@ class Block(Protocol):
 
     def log_lik(self) -> Floats: ...
 
+    def lacks_variance(self) -> Bools:
+        """The rows whose predictive variance is known not to exist."""
+
     def means(self) -> Floats | None:
         """The expected outcome under each draw, where the model says what it is."""
 
@@ -66,6 +69,10 @@ class Predictions(ABC, Generic[AnyBlock]):
     @abstractmethod
     def with_draws(self, count: int, seed: int) -> Predictions[AnyBlock]:
         """The same rows under `count` of the draws, and with other noise."""
+
+    def tail_log_densities(self, positions: Ints) -> Floats:
+        """For held-out rows whose density too few draws carry, worst first. NaN where nothing better is possible."""
+        return np.full(len(positions), np.nan)
 
     def _choose_draws(self, count: int, seed: int) -> Ints:
         return np.sort(random_stream(seed, CHOICE_OF_DRAWS).choice(self.n_draws, count, replace=False))

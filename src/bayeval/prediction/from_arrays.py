@@ -129,6 +129,9 @@ class ArrayBlock:
             )
         return self._of(self.source.log_lik)
 
+    def lacks_variance(self) -> Bools:
+        return np.zeros(self.rows.stop - self.rows.start, dtype=bool)
+
     def means(self) -> Floats | None:
         yrep = self.source.yrep
         return self._of(yrep) if yrep is not None and self.source.holds_chances else None

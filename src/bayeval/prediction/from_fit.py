@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
 
 from bayeval.engines.draws import Draws
+from bayeval.engines.held_out import held_out_log_densities, most_held_out_rows
 from bayeval.model.design import Design, Rows
+from bayeval.model.latent import EffectSource
 from bayeval.model.outcome import Outcome, Transform
+from bayeval.model.specification import Model
 from bayeval.prediction.blocks import Observed, Predictions
+from bayeval.prediction.original_scale import original_mean, original_variance
 from bayeval.support.arguments import one_of
-from bayeval.support.arrays import Floats, Ints
+from bayeval.support.arrays import Bools, Floats, Ints
+from bayeval.support.caching import cached
 from bayeval.support.errors import BayevalError, shown
-from bayeval.support.randomness import EVEN_NOISE, OUTCOMES, KeyedNormals, random_stream
+from bayeval.support.randomness import EVEN_NOISE, OUTCOMES, TAIL_DENSITIES, KeyedNormals, random_stream
 
 
 @lru_cache(maxsize=2)
@@ -59,8 +64,13 @@ class FitPredictions(Predictions["FitBlock"]):
         scale: str = "model",
         typical_group: bool = False,
         normals: KeyedNormals | None = None,
+        fitted_to: Model | None = None,
     ) -> None:
-        """`seed` gives the noise. `normals` give the effects of unseen groups, and by default follow `seed` too."""
+        """`seed` gives the noise. `normals` give the effects of unseen groups, and by default follow `seed` too.
+
+        `fitted_to` is the model that `posterior` is of, where `rows` are held out from it.
+        """
+        self.fitted_to = fitted_to
         self.normals = normals or KeyedNormals(seed, len(posterior))
         self.design, self.posterior, self.rows, self.seed, self.scale = design, posterior, rows, seed, scale
         self.family = design.outcome.family
@@ -68,10 +78,21 @@ class FitPredictions(Predictions["FitBlock"]):
         self.observed = observed_outcome(design.outcome, rows.y, self.undo)
         self.n_draws = len(posterior)
         self.groups = () if typical_group else rows.groups
-        self.auxiliary = posterior.auxiliary
 
     def block(self, rows: slice) -> FitBlock:
         return FitBlock(self, rows)
+
+    def tail_log_densities(self, positions: Ints) -> Floats:
+        densities, rows = np.full(len(positions), np.nan), self.rows.take(positions)
+        is_possible = np.full(len(rows), self.fitted_to is not None and len(self.groups) == len(rows.groups))
+        for term, group in zip(self.design.latent_terms, rows.groups, strict=True):
+            is_possible &= group.codes < term.shape[0]
+        if self.fitted_to is not None and is_possible.any():
+            chosen = np.flatnonzero(is_possible)[: most_held_out_rows(self.fitted_to)]
+            rng = random_stream(self.seed, TAIL_DENSITIES)
+            densities[chosen] = held_out_log_densities(self.fitted_to, self.posterior, rows.take(chosen), rng)
+        with np.errstate(divide="ignore"):
+            return densities + self.undo.log_slope(rows.y) if self.undo else densities
 
     def take(self, positions: Ints) -> FitPredictions:
         return self._like(self.posterior, self.rows.take(positions), self.seed, self.normals)
@@ -86,27 +107,22 @@ class FitPredictions(Predictions["FitBlock"]):
             self.design, posterior, rows, seed, scale=self.scale, typical_group=not self.groups, normals=normals
         )
 
-    @cached_property
+    @cached
     def even_noise(self) -> Floats:
         """A view whose rows are all the rotations of one shuffle."""
         shuffled = random_stream(self.seed, EVEN_NOISE).permutation(_normal_quantiles(self.n_draws))
         return np.lib.stride_tricks.sliding_window_view(np.tile(shuffled, 2), self.n_draws)
 
-    @cached_property
-    def _spreads(self) -> list[Floats]:
-        return [self.posterior.group_spread(term) for term in range(len(self.groups))]
-
-    def effects(self, term: int, codes: Ints) -> Floats:
-        """(rows, effects, draws). An unseen group's depend on its label, and not on which rows come with it."""
-        known, grouping = self.posterior.group_effects(term), self.design.groupings[term]
-        labels = self.groups[term].unseen
-        effects = known[np.minimum(codes, len(known) - 1)]
-        for code in np.unique(codes[codes >= len(known)]):
-            number = int(code) - len(known)
-            key = (grouping.columns, grouping.effects, labels[number] if labels else number)
-            standard = self.normals.draw(key, len(grouping.effects))
-            effects[codes == code] = np.einsum("sab,bs->as", self._spreads[term], standard)
-        return effects
+    @cached
+    def effect_sources(self) -> list[EffectSource]:
+        """For each latent term, unless the group is a typical one."""
+        values, sources = self.posterior.values, []
+        for term, place, rows in zip(
+            self.design.latent_terms, self.posterior.parameters.terms, self.groups, strict=False
+        ):
+            known = values[place.effects].reshape(*term.shape, self.n_draws)
+            sources.append(term.effect_source(known, values[place.hyperparameters], rows, self.normals))
+        return sources
 
 
 @dataclass
@@ -119,20 +135,33 @@ class FitBlock:
         return self.source.rows.trials[self.rows, None]
 
     def linear_predictor(self) -> Floats:
-        if "_eta" not in vars(self):  # not a cached_property, whose lock in Python 3.11 would serialise the threads
-            source, rows = self.source, self.rows
-            self._eta = source.rows.x[rows] @ source.posterior.coefficients
-            if source.rows.offset[rows].any():
-                self._eta += source.rows.offset[rows, None]
-            for term, group in enumerate(source.groups):
-                self._eta += np.einsum("ra,ras->rs", group.z[rows], source.effects(term, group.codes[rows]))
         return self._eta
+
+    @cached
+    def _eta(self) -> Floats:
+        source, rows = self.source, self.rows
+        eta = source.rows.x[rows] @ source.posterior.coefficients
+        if source.rows.offset[rows].any():
+            eta += source.rows.offset[rows, None]
+        for group, effects_of in zip(source.groups, source.effect_sources, strict=True):
+            eta += np.einsum("ra,ras->rs", group.z[rows], effects_of(group.codes[rows]))
+        return eta
+
+    @cached
+    def auxiliary(self) -> list[Floats]:
+        """The family's parameters: each by draw or, under a submodel, (rows, draws)."""
+        source, auxiliary = self.source, []
+        for parameter, place in zip(source.family.parameters, source.posterior.parameters.family, strict=True):
+            values, x = source.posterior.values[place], source.rows.submodel_x.get(parameter.name)
+            auxiliary.append(values[0] if x is None else parameter.link.inverse(x[self.rows] @ values))
+        return auxiliary
 
     def trial_means(self) -> Floats:
         """For a binomial, the probability of success."""
-        source, eta = self.source, self.linear_predictor()
-        with np.errstate(over="ignore"):
-            return source.undo.mean(eta, source.auxiliary) if source.undo else source.family.inverse_link(eta)
+        family, undo = self.source.family, self.source.undo
+        if undo:
+            return original_mean(undo, family, self._eta, self.auxiliary)
+        return family.mean(self._eta, self.auxiliary)
 
     def means(self) -> Floats:
         return self.trial_means() * self.trials if self.source.design.outcome.is_paired else self.trial_means()
@@ -140,24 +169,31 @@ class FitBlock:
     def variances(self) -> Floats:
         source = self.source
         if source.undo:
-            return source.undo.variance(self.linear_predictor(), source.auxiliary)
-        return source.family.variance(self.trial_means(), source.auxiliary) * self.trials
+            return original_variance(source.undo, source.family, self._eta, self.auxiliary)
+        return source.family.variance(self._eta, self.auxiliary) * self.trials
+
+    def lacks_variance(self) -> Bools:
+        family = self.source.family
+        if family.discrete or family.has_normal_noise:
+            return np.zeros(len(self._eta), dtype=bool)
+        return np.isinf(self.variances()).any(axis=1)
 
     def outcomes(self) -> Floats:
         source, eta, step = self.source, self.linear_predictor(), self.source.stream_rows
         outcomes = np.empty_like(eta)
         for start in range(0, len(eta), step):
             rng, run = random_stream(source.seed, OUTCOMES, self.rows.start + start), slice(start, start + step)
-            outcomes[run] = source.family.simulate(rng, eta[run], source.auxiliary, self.trials[run])
+            auxiliary = [values if values.ndim == 1 else values[run] for values in self.auxiliary]
+            outcomes[run] = source.family.simulate(rng, eta[run], auxiliary, self.trials[run])
         return self._rescaled(outcomes)
 
     def even_outcomes(self) -> Floats:
         """Normal noise is a shuffled set of evenly spaced quantiles: quicker than random, and far more precise."""
         source = self.source
-        if source.family.discrete:
+        if not source.family.has_normal_noise:
             return self.outcomes()
         outcomes = source.even_noise[np.arange(self.rows.start, self.rows.stop) % source.n_draws]
-        outcomes *= source.auxiliary
+        outcomes *= self.auxiliary[0]
         outcomes += self.linear_predictor()
         return self._rescaled(outcomes)
 
@@ -167,7 +203,7 @@ class FitBlock:
 
     def log_lik(self) -> Floats:
         source, y = self.source, self.source.rows.y[self.rows, None]
-        density = source.family.log_density(y, self.linear_predictor(), source.auxiliary, self.trials)
+        density = source.family.log_density(y, self.linear_predictor(), self.auxiliary, self.trials)
         if source.undo:
             with np.errstate(divide="ignore"):
                 density += source.undo.log_slope(y)

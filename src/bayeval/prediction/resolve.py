@@ -135,6 +135,12 @@ def _resolve_fit(
             source = source.take(np.flatnonzero(used.kept[fit.used.kept]))
         return Resolved(source, used, as_fitted, design)
     source = FitPredictions(
-        design, fit.posterior, rows, fit.resolved_seed, scale=scale, typical_group=groups == "typical"
+        design,
+        fit.posterior,
+        rows,
+        fit.resolved_seed,
+        scale=scale,
+        typical_group=groups == "typical",
+        fitted_to=fit.model,
     )
     return Resolved(source, used, as_fitted and is_own_data(fit, rows), design)

@@ -148,8 +148,8 @@ def _on_new_rows(fit: Fit, rows: Rows, used: UsedRows) -> _OutOfSample:
     draws = sample(simplest, _baseline_sampling(fit), random_stream(fit.resolved_seed))
     simplest_rows = simplest.design.encode(used.selected, "data", outcome=True)
     sources = (
-        FitPredictions(fit.model.design, fit.posterior, rows, fit.resolved_seed),
-        FitPredictions(simplest.design, draws, simplest_rows, fit.resolved_seed),
+        FitPredictions(fit.model.design, fit.posterior, rows, fit.resolved_seed, fitted_to=fit.model),
+        FitPredictions(simplest.design, draws, simplest_rows, fit.resolved_seed, fitted_to=simplest),
     )
     model, baseline = (
         score_resolved(Resolved(source, used, False, source.design), Intervals(), scores=True) for source in sources

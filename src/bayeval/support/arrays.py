@@ -29,8 +29,10 @@ def triangular_factor(matrix: Floats) -> Floats:
 
 def aliased_columns(factor: Floats, tolerance: float = 1e-10) -> Bools:
     """Which columns are combinations of earlier ones, as R's `lm` picks them, given their `triangular_factor`."""
+    aliased = np.abs(np.diag(factor)) <= tolerance * np.linalg.norm(factor, axis=0)
+    if not aliased.any():  # after one that is, the diagonal no longer tells
+        return aliased
     basis = np.zeros_like(factor)
-    aliased = np.zeros(factor.shape[1], dtype=bool)
     for position, column in enumerate(factor.T):
         rest = column
         for _ in range(2):  # the second pass removes what rounding left of the first
@@ -42,6 +44,15 @@ def aliased_columns(factor: Floats, tolerance: float = 1e-10) -> Bools:
     return aliased
 
 
+def collinear_columns(factor: Floats) -> Bools:
+    """The aliased columns, and the earlier ones that they are combinations of."""
+    involved = aliased_columns(factor)
+    if involved.any():
+        weights = np.linalg.lstsq(factor[:, ~involved], factor[:, involved])[0]
+        involved[~involved] = (np.abs(weights) > 1e-7).any(axis=1)
+    return involved
+
+
 def log_mean_exp(values: Floats) -> Floats:
     """`log(mean(exp(values)))` along the last axis; several times faster than SciPy's general `logsumexp`."""
     peak = values.max(axis=-1, keepdims=True)
@@ -49,3 +60,7 @@ def log_mean_exp(values: Floats) -> Floats:
     shifted = values - peak
     with np.errstate(divide="ignore"):
         return np.log(np.exp(shifted, out=shifted).mean(axis=-1)) + peak[..., 0]
+
+
+def column_dots(first: Floats, second: Floats) -> Floats:
+    return np.einsum("is,is->s", first, second)

@@ -107,14 +107,16 @@ def find_cmdstan() -> CmdStan | None:
     return _usable(Path(named)) if named and named not in _passed_over else _installed()
 
 
-def require_cmdstan(reason: str = "the model runs on Stan") -> CmdStan:
+def missing_cmdstan() -> str:
+    named = os.environ.get("CMDSTAN")
+    where = f"there is none at CMDSTAN={named}" if named else "none was found"
+    return f"Stan needs CmdStan {_OLDEST_TEXT} or newer, and {where}"
+
+
+def require_cmdstan() -> CmdStan:
     found = find_cmdstan()
     if found is None:
-        named = os.environ.get("CMDSTAN")
-        where = f"there is none at CMDSTAN={named}" if named else "none was found"
-        raise EngineError(
-            f"This needs CmdStan {_OLDEST_TEXT} or newer, since {reason}, and {where}. Run be.install_cmdstan() once."
-        )
+        raise EngineError(f"{missing_cmdstan()}. Run be.install_cmdstan() once.")
     return found
 
 

@@ -1,0 +1,93 @@
+"""The general sampler: many short chains in lock-step, of which several in a row make up each reported chain."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from bayeval.engines.contract import DeclinedError, Task
+from bayeval.engines.draws import Draws
+from bayeval.engines.health import ESS_PER_CHAIN
+from bayeval.engines.laplace.regions import Regions
+from bayeval.engines.mcmc.kernels import State
+from bayeval.engines.mcmc.lockstep import Tuning, advance
+from bayeval.engines.mcmc.warmup import Warmup, autocorrelation_time, start_team, theta_proposal
+from bayeval.support.workers import map_in_threads, progress
+
+_ROUND = 12
+_ATTEMPTS = 3
+_MOST_THINNING = 40
+_LONGEST_AUTOCORRELATION = 3.5  # aimed at in the kept draws: any longer, and R-hat would often pass its limit by chance
+
+
+def sample_in_lockstep(task: Task) -> Draws:
+    problem, sampling = task.problem, task.sampling
+    if problem.model.design.impropriety:
+        raise DeclinedError("its posterior is improper")
+    regions = Regions.of(task.modes)
+    tuning = Tuning(regions, theta_proposal(regions))
+    n_teams, team_size = _teams(task)
+    teams = [start_team(task.target, tuning, team_size, rng) for rng in task.rng.spawn(n_teams)]
+    warmup = Warmup(task.target, teams, tuning, sampling.cores, aim=sampling.adapt_delta or 0.75)
+    round_length = max(_ROUND, math.ceil(100 * len(regions.axes) / (n_teams * team_size)))
+    could_mix = sampling.per_chain >= 4 * ESS_PER_CHAIN  # with fewer draws, no tuning would pass the checks
+    thinning = 0
+    for _ in range(_ATTEMPTS):
+        with progress("Warming up") as tick:
+            warmup.run(round_length, tick)
+        thinning = max(thinning, _thinning(autocorrelation_time(warmup.persistence)))
+        draws = _keep_draws(task, warmup, thinning)
+        health = draws.health
+        if not health.has_failed_often and (health.has_mixed or not could_mix):
+            return draws
+        if health.has_failed_often:
+            warmup.aim = (1 + warmup.aim) / 2
+        if not health.has_mixed:
+            thinning = max(
+                _thinning(1.5 * thinning * len(draws) / max(health.ess, 1)), min(2 * thinning, _MOST_THINNING)
+            )
+        round_length *= 3
+    raise DeclinedError("the NumPy engine's chains failed their checks", draws)
+
+
+def _thinning(time: float) -> int:
+    return min(max(math.ceil(time / _LONGEST_AUTOCORRELATION), 1), _MOST_THINNING)
+
+
+def _teams(task: Task) -> tuple[int, int]:
+    """How many, and the chains in each. More chains need fewer calls to NumPy, and each needs its own warm-up."""
+    sampling, problem = task.sampling, task.problem
+    size = len(problem.y) + 3 * problem.units.n_latent
+    wanted = 64 if size < 600 else 32 if size < 50_000 else 16
+    parts = max(min(round(wanted / sampling.chains), sampling.per_chain // 40), math.ceil(8 / sampling.chains))
+    total = parts * sampling.chains
+    n_teams = 2 if total % 2 == 0 and size * total > 40_000 else 1
+    return n_teams, total // n_teams
+
+
+def _keep_draws(task: Task, warmup: Warmup, thinning: int) -> Draws:
+    sampling, units, parameters = task.sampling, task.problem.units, task.problem.model.parameters
+    team_size = warmup.teams[0].theta.shape[1]
+    n_chains = team_size * len(warmup.teams)
+    length = math.ceil(sampling.n_draws / n_chains)
+    values = np.empty((len(parameters.names), n_chains, length))
+
+    def run(number: int, tick: Callable[[], object]) -> int:
+        def visit(iteration: int, state: State) -> None:
+            if (iteration + 1) % thinning == 0:
+                kept = values[:, number * team_size : (number + 1) * team_size, iteration // thinning]
+                kept[:] = units.in_data_units(state.position.latent, state.frame.theta)
+            tick()
+
+        return advance(task.target, warmup.teams[number], warmup.tuning, length * thinning, visit)[0].failed
+
+    with progress("Sampling", len(warmup.teams) * length * thinning) as tick:
+        failed = sum(map_in_threads(lambda number: run(number, tick), range(len(warmup.teams)), sampling.cores))
+    reported = values.reshape(len(values), sampling.chains, -1)[:, :, : sampling.per_chain].reshape(len(values), -1)
+    draws = Draws.screened(parameters, reported, "numpy", sampling.chains, real_chains=values)
+    return replace(
+        draws, health=replace(draws.health, failed_trajectories=failed, trajectories=values[0].size * thinning)
+    )

@@ -1,0 +1,128 @@
+"""The log-likelihood and its gradient, for many points at once. Arrays are (rows or parameters, points)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayeval.engines.laplace.columns import FixedColumns, effect_columns
+from bayeval.engines.problem import Problem
+from bayeval.model.families.contract import Auxiliary
+from bayeval.model.families.counts import MergeableFamily
+from bayeval.support.arrays import Floats
+
+_BLOCK_CELLS = 2**15  # three arrays of this size fit a core's cache
+_FEWEST_CELLS_TO_INTERPOLATE = 100_000
+
+
+@dataclass(frozen=True)
+class Predictors:
+    """The linear predictors of all rows, at each point."""
+
+    eta: Floats
+    theta: Floats
+    submodels: dict[str, Floats]  # on their link scales
+
+
+class Likelihood:
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.family, self.units = problem, problem.family, problem.units
+        self.fixed = FixedColumns(problem)
+        self.effects = effect_columns(problem) if problem.groups else None
+        self._effects_transposed = None if self.effects is None else self.effects.T
+        self.y, self.trials = problem.y[:, None], problem.trials[:, None]
+        self._offset = problem.offset[:, None] if problem.offset.any() else None
+
+    def predictors(self, latent: Floats, theta: Floats) -> Predictors:
+        units = self.units
+        eta = self.fixed.times(latent[units.coefficients])
+        if self.effects is not None:
+            eta += self.effects @ latent[units.n_fixed :]
+        if self._offset is not None:
+            eta += self._offset
+        submodels = {
+            name: theta[self.family.parameter_names.index(name)] + x @ latent[units.slopes[name]]
+            for name, x in self.problem.submodel_x.items()
+        }
+        return Predictors(eta, theta, submodels)
+
+    def auxiliary(self, at: Predictors, rows: slice = slice(None)) -> list[Floats]:
+        return [
+            parameter.link.inverse(at.submodels[parameter.name][rows] if parameter.name in at.submodels else linked)
+            for parameter, linked in zip(self.family.parameters, at.theta, strict=False)
+        ]
+
+    def kernel(self, at: Predictors) -> Floats:
+        """The log-likelihood, but for `normaliser`."""
+        family, total = self.family, np.zeros(at.eta.shape[1])
+        for _, arguments in self._blocks(at):
+            if isinstance(family, MergeableFamily) and self.problem.unmerged is not None:
+                total += family.total_kernel(*arguments)
+            else:
+                total += family.log_density(*arguments).sum(axis=0)
+        return total
+
+    def normaliser(self, theta: Floats) -> Floats:
+        """What merged rows leave out of the kernel, as far as it depends on the family's parameters."""
+        linked, n_values = theta[: self.units.n_auxiliary], len(self.problem.outcome_counts[0])
+        if not n_values:
+            return np.zeros(theta.shape[1])
+        if len(linked) > 1 or n_values * linked.size < _FEWEST_CELLS_TO_INTERPOLATE:
+            return self._normaliser(linked)
+        # It is so smooth that this interpolant is exact to rounding, and it saves most of the gamma functions.
+        middle = np.median(linked)
+        interpolant = np.polynomial.Chebyshev.interpolate(
+            lambda points: self._normaliser(points[None]), 24, [middle - 1, middle + 1]
+        )
+        is_far = np.abs(linked[0] - middle) > 1
+        normaliser = interpolant(np.where(is_far, middle, linked[0]))
+        normaliser[is_far] = self._normaliser(linked[:, is_far])
+        return normaliser
+
+    def constant(self) -> float:
+        """What `kernel` and `normaliser` leave out."""
+        family, rows = self.family, self.problem.unmerged
+        if rows is None or family.parameters:
+            return 0.0
+        assert isinstance(family, MergeableFamily)
+        return float(family.normaliser(rows.y, (), rows.trials).sum())
+
+    def _normaliser(self, linked: Floats) -> Floats:
+        assert isinstance(self.family, MergeableFamily)
+        values, counts = self.problem.outcome_counts
+        auxiliary = [parameter.link.inverse(row) for parameter, row in zip(self.family.parameters, linked, strict=True)]
+        step, total = max(_BLOCK_CELLS // max(linked.shape[1], 1), 1), np.zeros(linked.shape[1])
+        for start in range(0, len(values), step):
+            block = slice(start, start + step)
+            total += counts[block] @ self.family.normaliser(values[block, None], auxiliary, np.ones(1))
+        return total
+
+    def row_gradients(self, at: Predictors) -> tuple[Floats, dict[str, Floats]]:
+        """In `eta`, and in each submodel's linear predictor."""
+        in_eta, in_submodels = [], {name: np.empty_like(at.eta) for name in at.submodels}
+        for rows, arguments in self._blocks(at):
+            in_eta.append(self.family.gradient(*arguments))
+            for name, gradient in in_submodels.items():
+                gradient[rows] = self.family.parameter_gradient(name, *arguments)
+        return in_eta[0] if len(in_eta) == 1 else np.vstack(in_eta), in_submodels
+
+    def in_latent(self, in_eta: Floats, in_submodels: dict[str, Floats]) -> Floats:
+        """The chain rule, from gradients by row."""
+        parts = [self.fixed.transposed_times(in_eta)]
+        parts += [x.T @ in_submodels[name] for name, x in self.problem.submodel_x.items()]
+        if self._effects_transposed is not None:
+            parts.append(self._effects_transposed @ in_eta)
+        return np.concatenate(parts)
+
+    def gradient(self, at: Predictors) -> Floats:
+        return self.in_latent(*self.row_gradients(at))
+
+    def _blocks(self, at: Predictors) -> Iterator[tuple[slice, tuple[Floats, Floats, Auxiliary, Floats]]]:
+        n_rows, n_points = at.eta.shape
+        n_blocks = max(round(n_rows * n_points / _BLOCK_CELLS), 1)
+        step = max(-(-n_rows // n_blocks), 1)
+        for start in range(0, max(n_rows, 1), step):
+            rows = slice(start, start + step)
+            yield rows, (self.y[rows], at.eta[rows], self.auxiliary(at, rows), self.trials[rows])

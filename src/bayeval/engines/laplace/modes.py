@@ -1,0 +1,169 @@
+"""Finding every mode that has mass.
+
+Given `theta` there is one mode, so the search is in `theta`. Where a prior and the data conflict, the posterior can
+side with either: more noise or a larger group sd explains the data away, and a Student-t prior can yield in its tail.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from bayeval.engines.laplace.climb import WEAK_PRECISION, Mode, climb, climb_theta, near_the_data
+from bayeval.engines.laplace.target import Target
+from bayeval.engines.propriety import require_noise_within_groups
+from bayeval.support.arrays import Floats
+from bayeval.support.errors import EngineError
+
+NEGLIGIBLE_LOG_MASS = 14.0
+
+_MOST_MODES = 16
+_WALK_STEP, _LONGEST_WALK = 0.6, 25.0
+_SHALLOW_VALLEY = 2.0  # which chains cross unaided
+
+Start = tuple[Floats, Floats]
+
+
+def find_modes(target: Target, start: Start | None = None) -> list[Mode]:
+    """Heaviest first, without repeats or negligible ones. `start` is the mode of a like posterior."""
+    with np.errstate(all="ignore"):  # far points overflow, and then count as lowest
+        start = start or near_the_data(target)
+        modes = [climb(target, *start)]
+        require_noise_within_groups(target, modes[0])
+        in_conflict = bool(len(start[1])) and (
+            is_far_from_prior(target, start[0]) or is_far_from_prior(target, modes[0].latent)
+        )
+        _add_new(target, modes, _other_ways_to_explain_the_spread(target, modes[0]))
+        if in_conflict:
+            data_side = without_priors(target, *start)
+            _add_new(target, modes, iter([(data_side.latent, data_side.theta)]))
+            _add_new(target, modes, _along_each_scale(target, modes[0]))
+            searched: list[Mode] = []
+            while len(target.priors.heavy) and (waiting := [mode for mode in modes if mode not in searched]):
+                searched.append(waiting[0])
+                _add_new(target, modes, _across_each_tail(target, waiting[0]))
+    return modes
+
+
+def sharing_the_mass(modes: list[Mode]) -> list[Mode]:
+    """Those that would have a draw or more in thousands."""
+    return [mode for mode in modes if mode.log_mass > modes[0].log_mass - 8]
+
+
+def is_far_from_prior(target: Target, latent: Floats) -> bool:
+    """A second mode gains no more than the priors' penalty, so with a small one there is no valley to cross."""
+    return bool(np.maximum(target.priors.penalties(latent) - 2, 0).sum() > 1)
+
+
+def without_priors(target: Target, latent: Floats, theta: Floats) -> Mode:
+    """The mode under vague priors on the coefficients, centred at `latent`. Its `theta` suits `target` too."""
+    table, n_fixed = target.problem.priors, target.units.n_fixed
+    scale = np.maximum(table.scale, WEAK_PRECISION**-0.5)
+    vague = replace(table, location=latent[:n_fixed, 0], scale=scale, df=np.full(n_fixed, np.inf))
+    mode = climb(Target(replace(target.problem, priors=vague)), latent, theta[: target.units.n_theta])
+    return replace(mode, theta=np.vstack([mode.theta, target.priors.likeliest_mixing(mode.latent)]))
+
+
+def _add_new(target: Target, modes: list[Mode], starts: Iterator[Start]) -> None:
+    for start in starts:
+        mode = climb(target, *start)
+        if np.isfinite(mode.log_mass) and all(_are_apart(mode, other) for other in modes):
+            modes.append(mode)
+            modes.sort(key=lambda mode: -mode.log_mass)
+            modes[:] = [mode for mode in modes if mode.log_mass > modes[0].log_mass - NEGLIGIBLE_LOG_MASS]
+        if len(modes) > _MOST_MODES:
+            raise EngineError(
+                f"The priors conflict with the data, and the posterior has over {_MOST_MODES} separate modes, which "
+                "cannot be weighed. Widen the coefficients' priors, or leave them at their defaults."
+            )
+
+
+def _are_apart(first: Mode, second: Mode) -> bool:
+    size = len(first.spread)
+    gap = (first.theta - second.theta)[:, 0]
+    distances = [np.linalg.norm(np.linalg.solve(mode.spread, gap[:size])) for mode in (first, second)]
+    return bool(max(distances) > 2 or np.abs(gap[size:]).max(initial=0) > 3)
+
+
+def _sds(target: Target) -> list[slice]:
+    places = zip(target.priors.terms, target.units.hyperparameters, strict=True)
+    return [slice(place.start, place.start + term.n_sds) for term, place in places]
+
+
+def _other_ways_to_explain_the_spread(target: Target, mode: Mode) -> Iterator[Start]:
+    """From each term's sds near 0, where the noise or another term may do its job as well."""
+    if target.units.n_auxiliary + len(target.priors.terms) < 2 or not mode.approximation.is_stacked:
+        return
+    for place in _sds(target):
+        theta = mode.theta.copy()
+        theta[place] -= 3
+        theta = climb_theta(mode.approximation, theta, np.arange(target.units.n_theta), 20)[0]
+        if _are_apart(replace(mode, theta=theta), mode):
+            yield mode.latent, theta
+
+
+def _along_each_scale(target: Target, mode: Mode) -> Iterator[Start]:
+    """Walk along each of the family's parameters and each sd, and give the peaks on the way."""
+    axes = [
+        *range(target.units.n_auxiliary),
+        *(axis for place in _sds(target) for axis in range(place.start, place.stop)),
+    ]
+    for axis in axes:
+        for step in (_WALK_STEP, -_WALK_STEP):
+            here, is_rising, best = mode, False, mode.height
+            while abs(here.theta[axis, 0] - mode.theta[axis, 0]) < _LONGEST_WALK:
+                theta = here.theta.copy()
+                theta[axis] += step
+                there = climb(target, here.latent, theta, held=axis, rounds=4)
+                if is_rising and not there.height > here.height:
+                    yield here.latent, here.theta
+                is_falling = not _ceiling(target, there) > _ceiling(target, here)
+                here, is_rising, best = there, there.height > here.height, max(best, there.height)
+                if is_falling and not is_rising and not _ceiling(target, here) > best - NEGLIGIBLE_LOG_MASS:
+                    break
+                if step < 0 and axis >= target.units.n_auxiliary and _has_no_say(mode, here, axis):
+                    break
+
+
+def _ceiling(target: Target, mode: Mode) -> float:
+    """Its height if the coefficients' priors cost nothing. Once that is falling, no higher peak lies ahead."""
+    return mode.height + float(target.priors.penalties(mode.latent).sum())
+
+
+def _has_no_say(start: Mode, here: Mode, axis: int) -> bool:
+    """Whether an sd has fallen so far below the noise that only its prior still changes."""
+    return bool(here.theta[axis, 0] < min(start.theta[axis, 0] - 3, here.theta[: len(here.spread)].max() - 10))
+
+
+def _across_each_tail(target: Target, mode: Mode) -> Iterator[Start]:
+    """For each Student-t prior, the other peak of its mixing variable under a normal likelihood, if there is one."""
+    priors, variances = target.priors, mode.conditional.variances(target.priors.heavy)
+    grid = np.arange(-100, 3, 0.25)
+    for number, (position, df) in enumerate(zip(priors.heavy, priors.df[:, 0], strict=True)):
+        data_precision, data_score = _without_own_prior(target, mode, position, variances[number])
+        if not data_precision > 0:
+            continue
+        total = 1 / data_precision + priors.table.scale[position] ** 2 * np.exp(-grid)
+        heights = (df * (grid - np.exp(grid)) - np.log(total) - (data_score / data_precision) ** 2 / total) / 2
+        now = int(np.abs(grid - mode.theta[priors.mixing][number, 0]).argmin())
+        for peak in np.flatnonzero((heights[1:-1] > heights[:-2]) & (heights[1:-1] >= heights[2:])) + 1:
+            valley = heights[min(peak, now) : max(peak, now) + 1].min()
+            is_behind_valley = min(heights[peak], heights[now]) - valley > _SHALLOW_VALLEY
+            if (is_behind_valley or heights[peak] > heights[now] + 5) and heights[peak] > heights[now] - 20:
+                theta = mode.theta.copy()
+                theta[priors.mixing.start + number] = grid[peak]
+                yield mode.latent, theta
+
+
+def _without_own_prior(target: Target, mode: Mode, position: int, variance: float) -> tuple[float, float]:
+    """The precision that the rest of the model gives a coefficient, and its score at the prior's location."""
+    precision = target.priors.precision(mode.theta)[0]
+    own, mean = precision.fixed[position, 0], mode.latent[position, 0]
+    if own * variance > 0.999:  # the subtraction below would leave only rounding
+        precision.fixed[position] = own = WEAK_PRECISION
+        conditional = mode.approximation.exactly_given(mode.theta, precision)[0]
+        variance = float(conditional.variances(np.array([position]))[0])
+        mean = conditional.place(np.zeros_like(mode.latent))[position, 0]
+    return 1 / variance - own, (mean - target.priors.location[position, 0]) / variance

@@ -1,0 +1,146 @@
+"""The outer block: the largest latent term, whose levels are independent given everything else.
+
+Its effects are eliminated level by level. What they take from the precision of the rest, the inner block, is the
+`reduction`: with the coupling C, its score h as a last column, and its own precision P, that is [C h]' P^-1 [C h].
+"""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+import numpy as np
+from scipy import sparse
+
+from bayeval.engines.laplace.columns import Matrix
+from bayeval.engines.laplace.roots import Root, inverse_cholesky
+from bayeval.model.latent import Precision, RepeatedBlocks
+from bayeval.support.arrays import Floats, Ints
+from bayeval.support.caching import cached
+
+_MOST_PRODUCT_CELLS = 20_000_000
+_MOST_DENSE_CELLS = 200_000
+
+
+class OuterBlock:
+    def __init__(self, blocks: Floats, coupling: Matrix, score: Floats, *, has_repeats: bool) -> None:
+        """`blocks` is each level's information, as (effects, effects, levels). Equal ones are factored once."""
+        self.blocks, self.coupling, self.score = blocks, coupling, score
+        self.width, _, self.n_levels = blocks.shape
+        self.coupling_transposed = coupling.T
+        self.distinct, self.kinds = blocks, None
+        self.counts = np.ones(self.n_levels)
+        if has_repeats:
+            rows = np.ascontiguousarray(blocks.reshape(-1, self.n_levels).T)
+            as_bytes = rows.view(f"V{rows.strides[0]}")[:, 0]
+            _, first, self.kinds, counts = np.unique(as_bytes, True, True, True)
+            self.distinct, self.counts = blocks[:, :, first], counts.astype(float)
+
+    def root(self, weight: Floats, prior: Precision) -> BlockRoot:
+        assert isinstance(prior, RepeatedBlocks)
+        return BlockRoot(self.distinct[..., None] * weight + prior.block[:, :, None], self.kinds, self.counts)
+
+    @property
+    def can_reduce_many(self) -> bool:
+        """Whether `reductions` needs only a modest table."""
+        n_columns = self.coupling.shape[1] + 1
+        cells = self.distinct.size * n_columns**2
+        if sparse.issparse(self.coupling):
+            by_level = np.diff(self.coupling.indptr).reshape(self.width, -1).sum(axis=0) + self.width
+            cells = min(cells, int(by_level @ by_level))
+        return cells <= _MOST_PRODUCT_CELLS
+
+    def reductions(self, root: BlockRoot) -> Floats:
+        """(inner + 1, inner + 1, chains)."""
+        size, covariances = self.coupling.shape[1] + 1, root.covariances()
+        return (self._products @ covariances.reshape(self.distinct.size, -1)).reshape(size, size, -1)
+
+    def reduction(self, root: BlockRoot) -> Matrix:
+        """Without the score, for a single chain. It is sparse if the coupling is."""
+        if not sparse.issparse(self.coupling):
+            whitened = root.gather(self.coupling)
+            return whitened.T @ whitened
+        rows, columns, values = root.entries()
+        whitened = sparse.csr_array((values[:, 0], (rows, columns))) @ self.coupling
+        return whitened.T @ whitened
+
+    def diagonal_reductions(self, root: BlockRoot) -> Floats:
+        """(inner, chains)."""
+        return self._squares @ root.by_level(root.covariances()).reshape(self.blocks.size, -1)
+
+    @cached
+    def _squares(self) -> Matrix:
+        by_effect = [
+            self.coupling[effect * self.n_levels : (effect + 1) * self.n_levels] for effect in range(self.width)
+        ]
+        stack = sparse.vstack if sparse.issparse(self.coupling) else np.vstack
+        return stack([first * second for first in by_effect for second in by_effect]).T
+
+    @cached
+    def _products(self) -> Matrix:
+        """Each kind of level's outer products of [C h], so that the reductions of all chains are one product."""
+        width, size, n_kinds = self.width, self.coupling.shape[1] + 1, len(self.counts)
+        if not sparse.issparse(self.coupling) and self.blocks.size * size**2 <= _MOST_DENSE_CELLS:
+            rows = np.hstack([self.coupling, self.score]).reshape(width, self.n_levels, size)
+            products = np.einsum("ajk,bjl->jklab", rows, rows)
+            if self.kinds is not None:
+                products = np.add.reduceat(products[np.argsort(self.kinds)], _starts(self.counts))
+            return np.moveaxis(products, 0, -1).reshape(size**2, -1)
+        entries = sparse.hstack([sparse.coo_array(self.coupling), sparse.coo_array(self.score)], format="coo")
+        effect, level = np.divmod(entries.row.astype(np.intp), self.n_levels)
+        kind = level if self.kinds is None else self.kinds[level]
+        column = effect * size + entries.col
+        used, compact = np.unique(kind * width * size + column, return_inverse=True)
+        by_kind = sparse.csr_array((entries.data, (compact, level)), (len(used), self.n_levels))
+        summed = (by_kind @ sparse.csr_array((entries.data, (level, column)), (self.n_levels, width * size))).tocoo()
+        kind, first_effect, first = np.unravel_index(used[summed.row], (n_kinds, width, size))
+        second_effect, second = np.divmod(summed.col, size)
+        places = first * size + second, (first_effect * width + second_effect) * n_kinds + kind
+        return dense_if_quicker(sparse.csr_array((summed.data, places), (size**2, self.distinct.size)))
+
+
+def _starts(counts: Floats) -> Ints:
+    return (np.cumsum(counts) - counts).astype(np.intp)
+
+
+def dense_if_quicker(matrix: Matrix) -> Matrix:
+    cells = matrix.shape[0] * matrix.shape[1]
+    return matrix.toarray() if cells < 8 * matrix.nnz + 5000 else matrix
+
+
+class BlockRoot(Root):
+    """Of (effects, effects, kinds, chains) precision matrices, where `kinds` says which each level has."""
+
+    BY_CHAIN: ClassVar = ("precision", "inverse", "log_determinant")
+
+    def __init__(self, precision: Floats, kinds: Ints | None, counts: Floats) -> None:
+        self.precision, self.kinds = precision, kinds
+        self.inverse = inverse_cholesky(precision)
+        self.log_determinant = counts @ np.log(np.einsum("aajs->ajs", self.inverse).prod(axis=0))
+
+    def by_level(self, by_kind: Floats) -> Floats:
+        return by_kind if self.kinds is None else by_kind.take(self.kinds, axis=2)
+
+    def covariances(self) -> Floats:
+        return np.einsum("kajs,kbjs->abjs", self.inverse, self.inverse)
+
+    def entries(self) -> tuple[Ints, Ints, Floats]:
+        """The rows, columns and values of W."""
+        inverse = self.by_level(self.inverse)
+        first, second, level = np.indices(inverse.shape[:3]).reshape(3, -1)
+        n_levels = inverse.shape[2]
+        return first * n_levels + level, second * n_levels + level, inverse.reshape(len(level), -1)
+
+    def spread(self, standard: Floats) -> Floats:
+        return self._apply("bajs,bjs->ajs", self.inverse, standard)
+
+    def gather(self, gradient: Floats) -> Floats:
+        return self._apply("abjs,bjs->ajs", self.inverse, gradient)
+
+    def standardise(self, deviations: Floats) -> Floats:
+        return self.gather(self._apply("abjs,bjs->ajs", self.precision, deviations))
+
+    def _apply(self, subscripts: str, by_kind: Floats, vectors: Floats) -> Floats:
+        matrices = self.by_level(by_kind)
+        if len(matrices) == 1:
+            return matrices[0, 0] * vectors
+        return np.einsum(subscripts, matrices, vectors.reshape(*matrices.shape[1:3], -1)).reshape(len(vectors), -1)

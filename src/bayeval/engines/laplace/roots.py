@@ -1,0 +1,143 @@
+"""Square roots of covariance matrices, got from precision matrices. Vectors are (size, chains).
+
+With P = L L' and W the inverse of L, `spread` is W' z, which has covariance P^-1 if z is standard normal; `gather` is
+its transpose W g, which carries a gradient back to z; and `standardise` undoes `spread`. A matrix that is not positive
+definite gives NaN.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from bayeval.engines.laplace.columns import Matrix
+from bayeval.support.arrays import Floats
+
+_LARGEST_WITHOUT_LAPACK = 14
+
+
+def inverse_cholesky(matrices: Floats) -> Floats:
+    """W for each of the (size, size, ...) `matrices`."""
+    size = len(matrices)
+    if size > _LARGEST_WITHOUT_LAPACK:
+        stack = np.moveaxis(matrices.reshape(size, size, -1), -1, 0)
+        return np.moveaxis(np.array([_by_lapack(matrix) for matrix in stack]), 0, -1).reshape(matrices.shape)
+    if size == 1:
+        return 1 / np.sqrt(matrices)
+    # Gaussian elimination on all the matrices at once, since each alone is too small to pay for a call.
+    rest, inverse = matrices.copy(), np.zeros_like(matrices)
+    for row in range(size):
+        inverse[row, row] = pivot = 1 / np.sqrt(rest[row, row])
+        inverse[row, :row] *= pivot
+        column = rest[row + 1 :, row] * pivot
+        rest[row + 1 :, row + 1 :] -= column[:, None] * column
+        inverse[row + 1 :, : row + 1] -= column[:, None] * inverse[row, : row + 1]
+    return inverse
+
+
+def _by_lapack(matrix: Floats) -> Floats:
+    from scipy.linalg.lapack import dpotrf, dtrtri
+
+    factor, failed = dpotrf(matrix, lower=True)
+    return np.full(matrix.shape, np.nan) if failed else dtrtri(factor, lower=True, overwrite_c=True)[0]
+
+
+class Root(ABC):
+    BY_CHAIN: ClassVar[tuple[str, ...]] = ()
+    log_determinant: Floats  # of W
+
+    @abstractmethod
+    def spread(self, standard: Floats) -> Floats: ...
+
+    @abstractmethod
+    def gather(self, gradient: Floats) -> Floats: ...
+
+    @abstractmethod
+    def standardise(self, deviations: Floats) -> Floats: ...
+
+    def solve(self, gradient: Floats) -> Floats:
+        return self.spread(self.gather(gradient))
+
+
+class StackedRoot(Root):
+    """Of a (size, size, chains) stack: a matrix for each chain."""
+
+    BY_CHAIN = ("precision", "inverse", "log_determinant")
+
+    def __init__(self, precision: Floats) -> None:
+        self.precision, self.inverse = precision, inverse_cholesky(precision)
+        self.log_determinant = np.log(np.einsum("aas->as", self.inverse)).sum(axis=0)
+
+    def spread(self, standard: Floats) -> Floats:
+        return np.einsum("bas,bs->as", self.inverse, standard)
+
+    def gather(self, gradient: Floats) -> Floats:
+        return np.einsum("abs,bs->as", self.inverse, gradient)
+
+    def standardise(self, deviations: Floats) -> Floats:
+        return self.gather(np.einsum("abs,bs->as", self.precision, deviations))
+
+
+class DenseRoot(Root):
+    """Of one matrix that all chains share."""
+
+    def __init__(self, precision: Floats) -> None:
+        self.precision, self.inverse = precision, inverse_cholesky(precision)
+        self.log_determinant = np.log(np.diag(self.inverse)).sum(keepdims=True)
+
+    def spread(self, standard: Floats) -> Floats:
+        return self.inverse.T @ standard
+
+    def gather(self, gradient: Floats) -> Floats:
+        return self.inverse @ gradient
+
+    def standardise(self, deviations: Floats) -> Floats:
+        return self.gather(self.precision @ deviations)
+
+
+class SparseRoot(Root):
+    """Of one sparse matrix whose last block is nearly diagonal, so that eliminating from the end keeps it sparse."""
+
+    def __init__(self, precision: Matrix) -> None:
+        from scipy.sparse.linalg import splu
+
+        self.precision = precision
+        backwards = precision.tocsr()[::-1][:, ::-1].tocsc()
+        self._factors = splu(backwards, permc_spec="NATURAL", diag_pivot_thresh=0.0, options={"SymmetricMode": True})
+        pivots = self._factors.U.diagonal()
+        order = self._factors.perm_c[::-1]
+        self._lower = (self._factors.L * np.sqrt(pivots)).tocsr()[order]
+        self.log_determinant = -0.5 * np.log(pivots).sum(keepdims=True)
+
+    def solve(self, gradient: Floats) -> Floats:
+        return self._factors.solve(gradient[::-1])[::-1]
+
+    def spread(self, standard: Floats) -> Floats:
+        return self.solve(self._lower @ standard)
+
+    def gather(self, gradient: Floats) -> Floats:
+        return self._lower.T @ self.solve(gradient)
+
+    def standardise(self, deviations: Floats) -> Floats:
+        return self._lower.T @ deviations
+
+
+class RescaledRoot(Root):
+    """One shared root, with each variable's spread multiplied by a factor of each chain's own."""
+
+    BY_CHAIN = ("factors", "log_determinant")
+
+    def __init__(self, shared: Root, factors: Floats) -> None:
+        self.shared, self.factors = shared, factors
+        self.log_determinant = shared.log_determinant + np.log(factors).sum(axis=0)
+
+    def spread(self, standard: Floats) -> Floats:
+        return self.factors * self.shared.spread(standard)
+
+    def gather(self, gradient: Floats) -> Floats:
+        return self.shared.gather(self.factors * gradient)
+
+    def standardise(self, deviations: Floats) -> Floats:
+        return self.shared.standardise(deviations / self.factors)

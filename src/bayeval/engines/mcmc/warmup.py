@@ -1,0 +1,188 @@
+"""Adapting the lock-step chains: their change of variables, their step, and their proposal for `theta`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayeval.engines.laplace.approximation import Approximation
+from bayeval.engines.laplace.climb import climb_theta
+from bayeval.engines.laplace.expansion import Expansion
+from bayeval.engines.laplace.regions import Regions
+from bayeval.engines.laplace.target import Target
+from bayeval.engines.mcmc.kernels import Frame, State
+from bayeval.engines.mcmc.lockstep import QUARTER_TURN, Record, Team, Tuning, advance
+from bayeval.engines.mcmc.mixture import Component, Mixture
+from bayeval.support.arrays import Floats
+from bayeval.support.workers import map_in_threads
+
+_MOST_ROUNDS = 8
+_AVERAGED_POINTS = 128
+_MOST_AVERAGED_CELLS = 10_000_000
+_LONGEST_TURN = 8 * QUARTER_TURN
+
+
+def theta_proposal(regions: Regions) -> Mixture | None:
+    parts = zip(regions.shares, regions.centres, regions.spreads, strict=True)
+    return Mixture.at([Component(*part) for part in parts], df=8.0) if len(regions.axes) else None
+
+
+def start_team(target: Target, tuning: Tuning, n_chains: int, rng: np.random.Generator) -> Team:
+    """Spread like the normal approximations. A chain that lands where there is no density starts at the mode."""
+    regions = tuning.regions
+    mode = regions.approximations[0].expansion
+    theta = np.repeat(mode.theta, n_chains, axis=1)
+    if tuning.proposal is not None:
+        theta[regions.axes] = replace(tuning.proposal, df=100.0, safe_share=1e-9).draw(rng, n_chains)
+    with np.errstate(all="ignore"):
+        latent = Frame.at(target, regions, theta).conditional.place(
+            0.7 * rng.standard_normal((len(mode.centre), n_chains))
+        )
+        is_lost = ~np.isfinite(target.log_density(latent, theta))
+    theta[:, is_lost], latent[:, is_lost] = mode.theta, mode.centre
+    return Team(rng, theta, latent)
+
+
+@dataclass
+class _Round:
+    """What one team did, with `theta` at every iteration, and `latent` at some of the later ones."""
+
+    record: Record
+    step: float
+    thetas: list[Floats]
+    snapshots: list[tuple[Floats, Floats]]
+
+
+@dataclass
+class Warmup:
+    target: Target
+    teams: list[Team]
+    tuning: Tuning
+    cores: int | None
+    aim: float = 0.75
+    persistence: float = 0.0  # the largest correlation of a coordinate of `theta` with its last value
+
+    def run(self, length: int, tick: Callable[[], object]) -> None:
+        """Rounds of `length` iterations, until `theta` has stopped drifting."""
+        self._adapt(self._round(length // 2, tick), is_early=True)
+        for number in range(1, _MOST_ROUNDS):
+            if not self._adapt(self._round(length, tick), is_early=number < 3) and (number > 1 or self._is_easy):
+                break
+        if not self._is_easy:  # the step must suit the last change of variables
+            self.tuning = replace(self.tuning, step=_mean_step(self._round(length // 2, tick)))
+
+    @property
+    def _is_easy(self) -> bool:
+        return self.tuning.step > 0.7 and self.tuning.turn == QUARTER_TURN and self.persistence < 0.55
+
+    def _round(self, length: int, tick: Callable[[], object]) -> list[_Round]:
+        n_chains = sum(team.theta.shape[1] for team in self.teams)
+        cells = max(len(self.target.problem.y), self.target.units.n_latent, 1)
+        points = min(_AVERAGED_POINTS, _MOST_AVERAGED_CELLS // cells)
+        kept = set(np.linspace(length - 1, length // 3, max(points // n_chains, 1)).astype(int).tolist())
+
+        def run(team: Team) -> _Round:
+            thetas, snapshots = [], []
+
+            def visit(iteration: int, state: State) -> None:
+                thetas.append(state.frame.theta.copy())
+                if iteration in kept:
+                    snapshots.append((thetas[-1], state.position.latent.copy()))
+                tick()
+
+            return _Round(*advance(self.target, team, self.tuning, length, visit, aim=self.aim), thetas, snapshots)
+
+        return list(map_in_threads(run, self.teams, self.cores))
+
+    def _adapt(self, rounds: list[_Round], *, is_early: bool) -> bool:
+        """Whether `theta` is still drifting."""
+        snapshots = [snapshot for one in rounds for snapshot in one.snapshots]
+        theta, latent = (np.hstack(parts) for parts in zip(*snapshots, strict=True))
+        with np.errstate(all="ignore"):
+            regions = self._expanded_again(theta, latent)
+            z = Frame.at(self.target, regions, theta).conditional.standardise(latent)
+        self.tuning = replace(self.tuning, regions=regions, step=_mean_step(rounds), turn=_turn(z))
+        self._replace_stuck_chains(rounds)
+        return self.tuning.proposal is not None and self._adapt_theta(rounds, is_early)
+
+    def _expanded_again(self, theta: Floats, latent: Floats) -> Regions:
+        """At the average curvature of the chains in each region."""
+        regions = self.tuning.regions
+        if self.target.problem.is_quadratic and regions.approximations[0].is_stacked:
+            return regions
+        where, approximations = regions.locate(theta), list(regions.approximations)
+        for number in range(len(approximations)):
+            inside = where == number
+            if inside.sum() >= min(24, len(inside)):
+                approximations[number] = Approximation(
+                    Expansion.around(self.target, latent[:, inside], theta[:, inside])
+                )
+        return replace(regions, approximations=approximations)
+
+    def _replace_stuck_chains(self, rounds: list[_Round]) -> None:
+        """A start can be too far out to come back from in good time."""
+        for team, one in zip(self.teams, rounds, strict=True):
+            rates = np.mean(one.record.acceptance[len(one.record.acceptance) // 2 :], axis=0)
+            stuck, moving = np.flatnonzero(rates < 0.02), np.flatnonzero(rates >= 0.02)
+            if len(stuck) and len(moving):
+                copied = team.rng.choice(moving, len(stuck))
+                team.theta[:, stuck], team.latent[:, stuck] = team.theta[:, copied], team.latent[:, copied]
+
+    def _adapt_theta(self, rounds: list[_Round], is_early: bool) -> bool:
+        tuning, axes = self.tuning, self.tuning.regions.axes
+        assert tuning.proposal is not None
+        paths = np.concatenate([np.array(one.thetas)[:, axes] for one in rounds], axis=2)  # (iterations, size, chains)
+        paths = paths[len(paths) // 4 :]
+        variances = paths.var(axis=(0, 2)) + 1e-300
+        self.persistence = float(np.max(1 - np.mean(np.diff(paths, axis=0) ** 2, axis=(0, 2)) / variances / 2))
+        points = np.hstack(list(paths))
+        effective = points.shape[1] / max(autocorrelation_time(self.persistence), 1.0)
+        proposal = tuning.proposal.fitted_to(
+            self.teams[0].rng, points, np.full(points.shape[1], 1 / points.shape[1]), effective
+        )
+
+        before = sum(part.share * part.centre[:, 0] for part in tuning.proposal.body)
+        drift = np.abs(points.mean(axis=1) - before) / np.sqrt(variances)
+        is_drifting = bool(drift.max() > 0.5 + 3 / math.sqrt(effective))
+        fresh = float(np.mean([one.record.fresh_acceptance for one in rounds]))
+        if is_drifting and is_early and fresh < 0.2 and len(tuning.regions.centres) == 1:
+            proposal = self._recentred()
+        local_step = tuning.local_step
+        if local_step is not None:
+            local_step *= math.exp(2 * (np.mean([one.record.local_acceptance for one in rounds]) - 0.35))
+        local_step = min(local_step or 0.4, 0.7) if fresh < 0.25 else None
+        self.tuning = replace(tuning, proposal=proposal, local_step=local_step)
+        return is_drifting
+
+    def _recentred(self) -> Mixture | None:
+        """With many small groups the first mode is biased by several sds, and that of an averaged expansion is not."""
+        regions = self.tuning.regions
+        (approximation,) = regions.approximations
+        with np.errstate(all="ignore"):
+            theta, _, spread = climb_theta(approximation, approximation.expansion.theta, regions.axes, 10)
+            moved = replace(regions, centres=[theta[regions.axes]], spreads=[spread])
+            for team in self.teams:
+                z = Frame.at(self.target, regions, team.theta).conditional.standardise(team.latent)
+                team.theta[regions.axes] = moved.centres[0] + spread @ team.rng.standard_normal(
+                    (len(spread), z.shape[1])
+                )
+                team.latent = Frame.at(self.target, regions, team.theta).conditional.place(z)
+        return theta_proposal(moved)
+
+
+def autocorrelation_time(persistence: float) -> float:
+    return (1 + persistence) / max(1 - persistence, 1e-3)
+
+
+def _mean_step(rounds: list[_Round]) -> float:
+    return math.exp(np.mean([math.log(one.step) for one in rounds]))
+
+
+def _turn(z: Floats) -> float:
+    """A direction in which z is wider than a standard normal swings more slowly, and needs a longer trajectory."""
+    noise = 1 + math.sqrt(math.log(len(z) + 1) / z.shape[1]) * 1.5
+    widest = float(np.nan_to_num(z.std(axis=1).max(), nan=1.0)) / noise
+    return min(QUARTER_TURN * widest / 1.2, _LONGEST_TURN) if widest > 1.3 else QUARTER_TURN

@@ -1,0 +1,49 @@
+"""The Stan engine: choosing the program for a model, and running it."""
+
+from collections.abc import Callable
+
+from bayeval.engines.contract import DeclinedError, Task
+from bayeval.engines.draws import Draws
+from bayeval.engines.laplace.modes import sharing_the_mass
+from bayeval.engines.stan.regression import regression_job
+from bayeval.engines.stan.runner import Job, run_job
+from bayeval.engines.stan.toolchain import find_cmdstan, missing_cmdstan
+from bayeval.engines.stan.weekday import weekday_job
+from bayeval.support.errors import shown
+
+_OWN_PROGRAMS: dict[str, Callable[[Task], Job]] = {"weekday_empirical": weekday_job, "weekday_flat": weekday_job}
+_CHAINS_STAYED_APART = 1.02  # an R-hat
+
+
+def sample_with_stan(task: Task) -> Draws:
+    if find_cmdstan() is None:
+        raise DeclinedError(missing_cmdstan(), remedy="Run be.install_cmdstan() once.")
+    program = task.problem.model.design.stan_program
+    if program is not None:
+        return run_job(_OWN_PROGRAMS[program](task), task.sampling, task.rng)
+    from bayeval.engines.stan.hierarchical import hierarchical_job  # it imports scipy.sparse
+
+    modes = sharing_the_mass(task.modes)
+    if len(modes) > task.sampling.chains:
+        raise _conflict(task)
+    draws = run_job(hierarchical_job(task) if task.problem.groups else regression_job(task), task.sampling, task.rng)
+    if len(modes) > 1 and draws.health.rhat > _CHAINS_STAYED_APART:
+        raise _conflict(task)
+    return draws
+
+
+def _conflict(task: Task) -> DeclinedError:
+    """Each chain would stay in its mode, so that the draws would have the wrong weights."""
+    first, second = (task.problem.units.in_data_units(mode.latent, mode.theta)[:, 0] for mode in task.modes[:2])
+    units = task.problem.units
+    gaps = abs(task.modes[0].latent - task.modes[1].latent)[units.coefficients, 0]
+    where = ""
+    if len(gaps):
+        position = int(gaps.argmax())
+        name = task.problem.model.design.names[position]
+        where = f" ({shown(name)} near {first[position]:.3g} or near {second[position]:.3g})"
+    return DeclinedError(
+        f"the prior and the data conflict: the posterior has separate modes{where} that share its mass, and Stan's "
+        "chains cannot move between them",
+        remedy="Widen that prior, or use engine='numpy', which weighs the modes.",
+    )

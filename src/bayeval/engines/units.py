@@ -1,0 +1,124 @@
+"""Standard units, in which the engines sample. They keep an outcome near 1e9 or 1e-9 exact.
+
+Predictors are centred and scaled, and so is the outcome of a location-scale family, less its offset. An engine has two
+arrays, each with draws last:
+
+- `latent`: the coefficients, the slopes of any submodels, then the latent terms' effects, smallest term first;
+- `theta`: the family's parameters on their link scales, then each latent term's hyperparameters.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from bayeval.model.families.contract import FamilyParameter
+from bayeval.model.prior_table import PriorTable
+from bayeval.model.priors import Prior
+from bayeval.model.specification import Model
+from bayeval.support.arrays import Floats
+
+
+def consecutive(start: int, sizes: Iterable[int]) -> list[slice]:
+
+    return [slice(first, last) for first, last in pairwise(accumulate(sizes, initial=start))]
+
+
+class Units:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        design, rows = model.design, model.rows
+        is_centred = model.family.is_location_scale and design.has_intercept
+        self.outcome_centre = float(np.mean(rows.y - rows.offset)) if is_centred else 0.0
+
+        self.coefficients = slice(0, len(design.names))
+        widths = [len(submodel.names) - 1 for submodel in design.submodels.values()]
+        self.slopes = dict(zip(design.submodels, consecutive(self.coefficients.stop, widths), strict=True))
+        self.n_fixed = self.coefficients.stop + sum(widths)
+
+        terms = design.latent_terms
+        self.terms_by_size = sorted(range(len(terms)), key=lambda number: terms[number].size)
+        places = consecutive(self.n_fixed, (terms[number].size for number in self.terms_by_size))
+        self.effects = [places[self.terms_by_size.index(number)] for number in range(len(terms))]
+        self.n_latent = self.n_fixed + sum(term.size for term in terms)
+
+        self.n_auxiliary = len(model.family.parameters)
+        counts = [len(term.hyperparameter_names) for term in terms]
+        self.hyperparameters = consecutive(self.n_auxiliary, counts)
+        self.n_theta = self.n_auxiliary + sum(counts)
+
+    def fixed_priors(self) -> PriorTable:
+        """Of the coefficients, then of the submodels' slopes, which are standard normal."""
+        table, unit = self.model.coefficient_priors, self.model.outcome_sd / self.model.scaling.sds
+        location = table.location.copy()
+        location[:1] -= self.outcome_centre
+        slopes = np.ones(self.n_fixed - len(location))
+        return PriorTable(
+            np.r_[location / unit, 0 * slopes], np.r_[table.scale / unit, slopes], np.r_[table.df, np.inf * slopes]
+        )
+
+    def auxiliary_priors(self) -> list[Prior]:
+        return [
+            replace(prior, location=float(np.divide(prior.location, unit)), scale=float(np.divide(prior.scale, unit)))
+            for prior, unit in zip(self.model.auxiliary_priors, self.model.auxiliary_units, strict=True)
+        ]
+
+    def coefficients_in_data_units(self, standard: Floats, *, is_difference: bool = False) -> Floats:
+        scaling = self.model.scaling
+        values = standard * (self.model.outcome_sd / scaling.sds)[:, None]
+        if self.model.design.has_intercept:
+            values[0] += (0.0 if is_difference else self.outcome_centre) - scaling.centres @ values
+        return values
+
+    def coefficients_in_standard_units(self, values: Floats) -> Floats:
+        scaling, centred = self.model.scaling, values.copy()
+        if self.model.design.has_intercept:
+            centred[0] += scaling.centres @ values - self.outcome_centre
+        return centred * (scaling.sds / self.model.outcome_sd)[:, None]
+
+    def in_data_units(self, latent: Floats, theta: Floats, out: Floats | None = None) -> Floats:
+        """The (parameters, draws) matrix of a fit."""
+        model, places, unit = self.model, self.model.parameters, self.model.outcome_sd
+        values = np.empty((len(places.names), latent.shape[1])) if out is None else out
+        values[places.coefficients] = self.coefficients_in_data_units(latent[self.coefficients])
+        for number, (parameter, place, own_unit) in enumerate(self._family_places()):
+            if parameter.name in self.slopes:
+                scaling = model.scaling.submodels[parameter.name]
+                slopes = latent[self.slopes[parameter.name]] / scaling.sds[1:, None]
+                values[place] = np.vstack([theta[number] + np.log(own_unit) - scaling.centres[1:] @ slopes, slopes])
+            else:
+                values[place] = parameter.link.inverse(theta[number]) * own_unit
+        for number, (term, place) in enumerate(zip(model.design.latent_terms, places.terms, strict=True)):
+            values[place.hyperparameters] = term.reported(theta[self.hyperparameters[number]])
+            values[place.hyperparameters][: term.n_sds] *= unit
+            n_levels, width = term.shape
+            for effect, effects in enumerate(latent[self.effects[number]].reshape(width, n_levels, -1)):
+                np.multiply(effects, unit, out=values[place.effects][effect::width])
+        return values
+
+    def in_standard_units(self, values: Floats) -> tuple[Floats, Floats]:
+        """The inverse of `in_data_units`."""
+        model, places, unit = self.model, self.model.parameters, self.model.outcome_sd
+        latent, theta = np.empty((self.n_latent, values.shape[1])), np.empty((self.n_theta, values.shape[1]))
+        latent[self.coefficients] = self.coefficients_in_standard_units(values[places.coefficients])
+        for number, (parameter, place, own_unit) in enumerate(self._family_places()):
+            if parameter.name in self.slopes:
+                scaling, slopes = model.scaling.submodels[parameter.name], values[place][1:]
+                latent[self.slopes[parameter.name]] = slopes * scaling.sds[1:, None]
+                theta[number] = values[place][0] - np.log(own_unit) + scaling.centres[1:] @ slopes
+            else:
+                theta[number] = parameter.link(values[place][0] / own_unit)
+        for number, (term, place) in enumerate(zip(model.design.latent_terms, places.terms, strict=True)):
+            reported = values[place.hyperparameters].copy()
+            reported[: term.n_sds] /= unit
+            theta[self.hyperparameters[number]] = term.unconstrained(reported)
+            by_effect = values[place.effects].reshape(*term.shape, -1).transpose(1, 0, 2)
+            latent[self.effects[number]] = by_effect.reshape(term.size, -1) / unit
+        return latent, theta
+
+    def _family_places(self) -> Iterator[tuple[FamilyParameter, slice, float]]:
+        model = self.model
+        return zip(model.family.parameters, model.parameters.family, model.auxiliary_units, strict=True)

@@ -1,0 +1,25 @@
+"""The outcome distributions. Each is one module here, a file of its name in `stan/families`, and a line below."""
+
+from bayeval.model.families.binomial import Binomial
+from bayeval.model.families.contract import Family
+from bayeval.model.families.counts import MEAN_CAP
+from bayeval.model.families.gaussian import Gaussian
+from bayeval.model.families.negative_binomial import NegativeBinomial
+from bayeval.model.families.poisson import Poisson
+from bayeval.model.families.student_t import StudentT
+from bayeval.support.arguments import one_of
+
+__all__ = ["BINOMIAL", "FAMILIES", "GAUSSIAN", "MEAN_CAP", "Family", "family_named"]
+
+_REGISTERED = (
+    GAUSSIAN := Gaussian(),
+    BINOMIAL := Binomial(),
+    Poisson(),
+    NegativeBinomial(),
+    StudentT(),
+)
+FAMILIES: dict[str, Family] = {family.name: family for family in _REGISTERED}
+
+
+def family_named(name: object) -> Family:
+    return FAMILIES[one_of("family", name, FAMILIES)]

@@ -1,0 +1,48 @@
+"""Counts with mean exp(eta) and variance mean + mean^2 / phi. In merged rows, `trials` counts the rows."""
+
+import numpy as np
+
+from bayeval.model.families.contract import COUNTS, Auxiliary, FamilyParameter
+from bayeval.model.families.counts import MEAN_CAP, MergeableFamily, log_gamma
+from bayeval.model.links import LOG, LOGIT, Log, softplus
+from bayeval.model.priors import exponential
+from bayeval.support.arrays import Floats
+
+
+class NegativeBinomial(MergeableFamily):
+    name, support, link = "neg_binomial_2", COUNTS, Log(cap=MEAN_CAP)
+    parameters = (FamilyParameter("reciprocal_dispersion", exponential(1, autoscale=True), scales_group_terms=True),)
+
+    def parts(self, y: Floats, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> tuple[Floats, Floats, Floats]:
+        (phi,) = auxiliary
+        log_odds = eta - np.log(phi)
+        return log_odds, y + trials * phi, softplus(log_odds)
+
+    def normaliser(self, y: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
+        (phi,) = auxiliary
+        return log_gamma(y + phi) - log_gamma(phi) - log_gamma(y + 1)
+
+    def log_density_of_vast(self, y: Floats, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
+        from scipy.special import betaln
+
+        (phi,) = auxiliary
+        log_odds = eta - np.log(phi)
+        return -y * softplus(-log_odds) - phi * softplus(log_odds) - betaln(phi, y + 1) - np.log(y + phi)
+
+    def gradient(self, y: Floats, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
+        (phi,) = auxiliary
+        mean = LOG.inverse(eta)
+        return (y - trials * mean) * phi / (mean + phi)
+
+    def information(self, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
+        (phi,) = auxiliary
+        return trials * phi * LOGIT.inverse(eta - np.log(phi))
+
+    def simulate(self, rng: np.random.Generator, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
+        (phi,) = auxiliary
+        rates = rng.standard_gamma(phi, size=eta.shape) / phi * self.mean(eta, auxiliary)
+        return rng.poisson(np.minimum(rates, MEAN_CAP)).astype(float)
+
+    def variance(self, eta: Floats, auxiliary: Auxiliary) -> Floats:
+        mean = self.mean(eta, auxiliary)
+        return mean + mean**2 / auxiliary[0]

@@ -1,0 +1,131 @@
+"""What a latent term is: columns, a normal prior on their effects, and a rule for rows that the fit has not seen.
+
+The prior's precision depends on a few hyperparameters. Engines work with them on the whole real line, as `theta`;
+`reported` gives them as users see them. Arrays have draws last.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from bayeval.support.arrays import Floats, Ints
+from bayeval.support.randomness import KeyedNormals
+
+if TYPE_CHECKING:
+    from bayeval.model.prior_table import StatedPriors
+
+
+@dataclass(frozen=True)
+class GroupRows:
+    """A term's columns: each row adds `z` times the effects of its level."""
+
+    codes: Ints  # each row's level; codes past the known levels number the unseen ones
+    z: Floats  # (rows, effects)
+    unseen: tuple[tuple[str, ...], ...] = ()  # the labels of those levels, in that order, where they have any
+
+
+class Precision(ABC):
+    """The inverse covariance of a term's effects, which run through all levels for one effect and then the next."""
+
+    BY_CHAIN: ClassVar[tuple[str, ...]]  # its arrays, whose last axis is that of `theta`
+    log_determinant: Floats
+
+    @abstractmethod
+    def times(self, effects: Floats) -> Floats: ...
+
+    @abstractmethod
+    def entries(self) -> tuple[Ints, Ints, Floats]:
+        """The rows, columns and values that are not 0."""
+
+
+@dataclass
+class RepeatedBlocks(Precision):
+    """Independent levels whose effects share one small precision matrix."""
+
+    BY_CHAIN = ("block", "log_determinant")
+    block: Floats  # (effects, effects, draws)
+    n_levels: int
+    log_determinant: Floats
+
+    def times(self, effects: Floats) -> Floats:
+        if len(self.block) == 1:
+            return self.block[0] * effects
+        by_effect = effects.reshape(len(self.block), self.n_levels, -1)
+        return np.einsum("abs,bjs->ajs", self.block, by_effect).reshape(len(effects), -1)
+
+    def entries(self) -> tuple[Ints, Ints, Floats]:
+        width = len(self.block)
+        first, second, level = np.indices((width, width, self.n_levels)).reshape(3, -1)
+        return first * self.n_levels + level, second * self.n_levels + level, self.block[first, second]
+
+
+class LatentTerm(ABC):
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, int]:
+        """The number of levels, and of effects in each."""
+
+    @property
+    def size(self) -> int:
+        return self.shape[0] * self.shape[1]
+
+    @property
+    @abstractmethod
+    def effect_names(self) -> list[str]:
+        """Level by level."""
+
+    @property
+    @abstractmethod
+    def hyperparameter_names(self) -> list[str]:
+        """The sds come first."""
+
+    @property
+    @abstractmethod
+    def n_sds(self) -> int:
+        """They are in the units of the linear predictor, and `theta` has their logs."""
+
+    @abstractmethod
+    def reported(self, theta: Floats) -> Floats: ...
+
+    @abstractmethod
+    def unconstrained(self, reported: Floats) -> Floats:
+        """The inverse of `reported`."""
+
+    @abstractmethod
+    def log_jacobian(self, theta: Floats) -> Floats:
+        """Of `reported`."""
+
+    @abstractmethod
+    def precision(self, theta: Floats) -> Precision: ...
+
+    @abstractmethod
+    def log_prior(self, theta: Floats, priors: StatedPriors, dispersion: Floats) -> Floats:
+        """Of `theta`, up to a constant. `dispersion` is the family's parameter that scales group terms, or 1."""
+
+    @abstractmethod
+    def draw_prior(self, rng: np.random.Generator, priors: StatedPriors, dispersion: Floats) -> tuple[Floats, Floats]:
+        """`theta`, and effects in the order of `precision`, for each value of `dispersion`."""
+
+    @abstractmethod
+    def prior_texts(self, priors: StatedPriors) -> dict[str, str]:
+        """Its rows in `prior_summary`."""
+
+    def starting_theta(self, rows: GroupRows) -> Floats:
+        """Each effect moves the linear predictor by about 1."""
+        theta = np.zeros(len(self.hyperparameter_names))
+        theta[: self.n_sds] = -0.5 * np.log(np.maximum(np.mean(rows.z**2, axis=0), 1e-12))
+        return theta
+
+    @abstractmethod
+    def effect_source(self, known: Floats, reported: Floats, rows: GroupRows, normals: KeyedNormals) -> EffectSource:
+        """Given draws of the (levels, effects, draws) `known` effects and of the hyperparameters."""
+
+
+class EffectSource(ABC):
+    @abstractmethod
+    def __call__(self, codes: Ints) -> Floats:
+        """(rows, effects, draws). Those of an unseen level do not depend on which rows come with it."""

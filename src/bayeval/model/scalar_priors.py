@@ -1,0 +1,39 @@
+"""The priors of a family's parameters, which are positive. A normal, Student-t or Cauchy prior is folded at zero."""
+
+import numpy as np
+
+from bayeval.model.families.contract import FamilyParameter
+from bayeval.model.prior_table import PriorTable
+from bayeval.model.priors import Prior
+from bayeval.support.arrays import Floats
+from bayeval.support.errors import BayevalError, shown
+
+_MOST_REDRAWS = 1000
+
+
+def scalar_log_density(prior: Prior, values: Floats) -> Floats:
+    """Up to a constant."""
+    if prior.distribution == "exponential":
+        return -values / prior.scale
+    if prior.distribution == "gamma":
+        return np.subtract(prior.df, 1) * np.log(values) - values / prior.scale
+    table = PriorTable.of([prior])
+    return np.logaddexp(table.log_density(values), table.log_density(-values))
+
+
+def draw_scalar(parameter: FamilyParameter, prior: Prior, rng: np.random.Generator, size: int) -> Floats:
+    """On the parameter's link scale. The prior is cut to the values that the parameter can take."""
+    linked, missing = np.empty(size), np.arange(size)
+    for _ in range(_MOST_REDRAWS):
+        with np.errstate(divide="ignore", invalid="ignore"):
+            linked[missing] = parameter.link(_draw(prior, rng, len(missing)))
+        missing = np.flatnonzero(np.isnan(linked))
+        if not len(missing):
+            return linked
+    raise BayevalError(f"The prior {prior} is almost wholly outside the range of {shown(parameter.name)}. Widen it.")
+
+
+def _draw(prior: Prior, rng: np.random.Generator, size: int) -> Floats:
+    if prior.distribution in ("exponential", "gamma"):
+        return rng.gamma(prior.df, prior.scale, size)
+    return np.abs(PriorTable.of([prior]).draw(rng, size)[:, 0])

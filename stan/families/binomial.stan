@@ -1,0 +1,3 @@
+real binomial_rows(data vector y, data vector trials, vector eta) {
+  return dot_product(y, eta) - dot_product(trials, log1p_exp(eta));
+}
