@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bayeval.fitting.named_draws import draws_index
 from bayeval.fitting.estimates import summarise
+from bayeval.fitting.named_draws import draws_index
 from bayeval.support.arrays import Floats
 from bayeval.support.display import Printable, Section
 

@@ -65,8 +65,8 @@ def _first_that_accepts(task: Task) -> Draws:
                 return engine.sample(task)
             except DeclinedError as refusal:
                 declined.append(refusal)
-    for refusal in reversed(declined):
-        if refusal.draws is not None:
-            return refusal.draws  # their troubles become the fit's warning
+    for attempt in reversed(declined):
+        if attempt.draws is not None:
+            return attempt.draws  # their troubles become the fit's warning
     reasons = ", and ".join(map(str, declined[-2:] if asked == "auto" else declined[-1:]))
     raise EngineError(f"engine={asked!r} cannot fit this model, since {reasons}. {declined[-1].remedy}")

@@ -28,7 +28,7 @@ def sample_in_lockstep(task: Task) -> Draws:
     if problem.model.design.impropriety:
         raise DeclinedError("its posterior is improper")
     regions = Regions.of(task.modes)
-    tuning = Tuning(regions, theta_proposal(regions))
+    tuning = Tuning(regions, theta_proposal(regions) if len(regions.axes) else None)
     n_teams, team_size = _teams(task)
     teams = [start_team(task.target, tuning, team_size, rng) for rng in task.rng.spawn(n_teams)]
     warmup = Warmup(task.target, teams, tuning, sampling.cores, aim=sampling.adapt_delta or 0.75)

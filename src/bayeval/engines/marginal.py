@@ -21,7 +21,7 @@ def sample_marginally(task: Task) -> Draws:
     if not (problem.is_quadratic and problem.groups) or problem.priors.has_heavy_tails:
         raise DeclinedError("its effects cannot be integrated out")
     approximation, proposal = task.modes[0].approximation, theta_proposal(Regions.of(task.modes))
-    if not approximation.is_stacked or proposal is None:
+    if not approximation.is_stacked:
         raise DeclinedError("its marginal density is too costly")
 
     with progress("Sampling") as tick:

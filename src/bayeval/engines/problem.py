@@ -41,11 +41,10 @@ class Problem:
             unmerged, rows = rows, merged(rows)
         columns = np.empty((len(rows), rows.x.shape[1] + 1), order="F")
         model.scaling.standardise(rows.x, out=columns[:, :-1])
+        columns[:, -1], offset = rows.y, rows.offset
         if model.family.is_location_scale:
             columns[:, -1] = (rows.y - rows.offset - units.outcome_centre) / model.outcome_sd
             offset = np.zeros(len(rows))
-        else:
-            columns[:, -1], offset = rows.y, rows.offset
         submodel_x = {name: model.scaling.submodels[name].standardise(x)[:, 1:] for name, x in rows.submodel_x.items()}
         priors = units.fixed_priors(), units.auxiliary_priors()
         return cls(model, units, *priors, columns, rows.trials, offset, rows.groups, submodel_x, unmerged)

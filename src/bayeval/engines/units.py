@@ -91,12 +91,12 @@ class Units:
                 values[place] = np.vstack([theta[number] + np.log(own_unit) - scaling.centres[1:] @ slopes, slopes])
             else:
                 values[place] = parameter.link.inverse(theta[number]) * own_unit
-        for number, (term, place) in enumerate(zip(model.design.latent_terms, places.terms, strict=True)):
-            values[place.hyperparameters] = term.reported(theta[self.hyperparameters[number]])
-            values[place.hyperparameters][: term.n_sds] *= unit
+        for number, (term, own) in enumerate(zip(model.design.latent_terms, places.terms, strict=True)):
+            values[own.hyperparameters] = term.reported(theta[self.hyperparameters[number]])
+            values[own.hyperparameters][: term.n_sds] *= unit
             n_levels, width = term.shape
             for effect, effects in enumerate(latent[self.effects[number]].reshape(width, n_levels, -1)):
-                np.multiply(effects, unit, out=values[place.effects][effect::width])
+                np.multiply(effects, unit, out=values[own.effects][effect::width])
         return values
 
     def in_standard_units(self, values: Floats) -> tuple[Floats, Floats]:
@@ -111,11 +111,11 @@ class Units:
                 theta[number] = values[place][0] - np.log(own_unit) + scaling.centres[1:] @ slopes
             else:
                 theta[number] = parameter.link(values[place][0] / own_unit)
-        for number, (term, place) in enumerate(zip(model.design.latent_terms, places.terms, strict=True)):
-            reported = values[place.hyperparameters].copy()
+        for number, (term, own) in enumerate(zip(model.design.latent_terms, places.terms, strict=True)):
+            reported = values[own.hyperparameters].copy()
             reported[: term.n_sds] /= unit
             theta[self.hyperparameters[number]] = term.unconstrained(reported)
-            by_effect = values[place.effects].reshape(*term.shape, -1).transpose(1, 0, 2)
+            by_effect = values[own.effects].reshape(*term.shape, -1).transpose(1, 0, 2)
             latent[self.effects[number]] = by_effect.reshape(term.size, -1) / unit
         return latent, theta
 

@@ -46,7 +46,10 @@ class Rows:
         pairs = zip(self.groups, other.groups, strict=True)
         return Rows(
             pd.RangeIndex(len(self) + len(other)),
-            *(np.concatenate([getattr(self, name), getattr(other, name)]) for name in ("x", "offset", "y", "trials")),
+            np.vstack([self.x, other.x]),
+            np.r_[self.offset, other.offset],
+            np.r_[self.y, other.y],
+            np.r_[self.trials, other.trials],
             tuple(GroupRows(np.r_[own.codes, new.codes], np.vstack([own.z, new.z])) for own, new in pairs),
             submodel_x={name: np.vstack([x, other.submodel_x[name]]) for name, x in self.submodel_x.items()},
         )

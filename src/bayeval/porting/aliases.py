@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from bayeval.evaluation.cross_validation import CrossValidation, cv_kfold
@@ -21,6 +22,7 @@ def stan_lmer(
     prior_aux: PriorsByName = DEFAULT,
     prior_covariance: CovariancePrior = _DEFAULT_COVARIANCE,
     prior_PD: bool = False,
+    submodels: Mapping[str, str] | None = None,
     chains: int = 4,
     iter: int = 2000,
     seed: int | None = None,

@@ -176,7 +176,7 @@ class FitBlock:
         family = self.source.family
         if family.discrete or family.has_normal_noise:
             return np.zeros(len(self._eta), dtype=bool)
-        return np.isinf(self.variances()).any(axis=1)
+        return np.isinf(self.variances().max(axis=1))
 
     def outcomes(self) -> Floats:
         source, eta, step = self.source, self.linear_predictor(), self.source.stream_rows

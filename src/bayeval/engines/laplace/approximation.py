@@ -30,7 +30,7 @@ class Approximation:
         is_small = expansion.n_inner <= _LARGEST_STACKED
         self.is_stacked = is_small and (expansion.outer is None or expansion.outer.can_reduce_many)
         self._offset = (expansion.origin - self.priors.location)[: expansion.n_inner]
-        self._diagonal = expansion.inner.diagonal()[:, None]
+        self._diagonal: Matrix = expansion.inner.diagonal()[:, None]
 
     def given(self, theta: Floats, precision: LatentPrecision) -> Conditional:
         if self.is_stacked and len(theta):
@@ -173,4 +173,5 @@ class Approximation:
         diagonal, block = self._diagonal * weight, self.expansion.outer
         if block is None:
             return diagonal
-        return np.maximum(diagonal - weight**2 * block.diagonal_reductions(outer), _RIDGE * diagonal)  # type: ignore[arg-type]
+        reduced = diagonal - weight**2 * block.diagonal_reductions(outer)  # type: ignore[arg-type]
+        return np.maximum(reduced, diagonal * _RIDGE)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayeval.engines.laplace.columns import FixedColumns, effect_columns
+from bayeval.engines.laplace.columns import FixedColumns, Matrix, effect_columns
 from bayeval.engines.problem import Problem
 from bayeval.model.families.contract import Auxiliary
 from bayeval.model.families.counts import MergeableFamily
@@ -30,7 +30,7 @@ class Likelihood:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.family, self.units = problem, problem.family, problem.units
         self.fixed = FixedColumns(problem)
-        self.effects = effect_columns(problem) if problem.groups else None
+        self.effects: Matrix = effect_columns(problem) if problem.groups else None
         self._effects_transposed = None if self.effects is None else self.effects.T
         self.y, self.trials = problem.y[:, None], problem.trials[:, None]
         self._offset = problem.offset[:, None] if problem.offset.any() else None

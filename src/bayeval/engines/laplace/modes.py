@@ -141,14 +141,14 @@ def _across_each_tail(target: Target, mode: Mode) -> Iterator[Start]:
     """For each Student-t prior, the other peak of its mixing variable under a normal likelihood, if there is one."""
     priors, variances = target.priors, mode.conditional.variances(target.priors.heavy)
     grid = np.arange(-100, 3, 0.25)
-    for number, (position, df) in enumerate(zip(priors.heavy, priors.df[:, 0], strict=True)):
+    for number, (position, df) in enumerate(zip(priors.heavy.tolist(), priors.df[:, 0], strict=True)):
         data_precision, data_score = _without_own_prior(target, mode, position, variances[number])
         if not data_precision > 0:
             continue
         total = 1 / data_precision + priors.table.scale[position] ** 2 * np.exp(-grid)
         heights = (df * (grid - np.exp(grid)) - np.log(total) - (data_score / data_precision) ** 2 / total) / 2
         now = int(np.abs(grid - mode.theta[priors.mixing][number, 0]).argmin())
-        for peak in np.flatnonzero((heights[1:-1] > heights[:-2]) & (heights[1:-1] >= heights[2:])) + 1:
+        for peak in (np.flatnonzero((heights[1:-1] > heights[:-2]) & (heights[1:-1] >= heights[2:])) + 1).tolist():
             valley = heights[min(peak, now) : max(peak, now) + 1].min()
             is_behind_valley = min(heights[peak], heights[now]) - valley > _SHALLOW_VALLEY
             if (is_behind_valley or heights[peak] > heights[now] + 5) and heights[peak] > heights[now] - 20:

@@ -29,7 +29,7 @@ class Regions:
     def of(cls, modes: Sequence[Mode]) -> Regions:
         n_theta, thetas = len(modes[0].spread), np.hstack([mode.theta for mode in modes])
         axes = np.flatnonzero((np.arange(len(thetas)) < n_theta) | (np.ptp(thetas, axis=1) > 3))
-        spreads = [_MIXING_SD * np.eye(len(axes)) for _ in modes]
+        spreads: list[Floats] = [_MIXING_SD * np.eye(len(axes)) for _ in modes]
         for spread, mode in zip(spreads, modes, strict=True):
             spread[:n_theta, :n_theta] = mode.spread
         shares = np.exp([mode.log_mass - modes[0].log_mass for mode in modes])

@@ -25,9 +25,9 @@ _MOST_AVERAGED_CELLS = 10_000_000
 _LONGEST_TURN = 8 * QUARTER_TURN
 
 
-def theta_proposal(regions: Regions) -> Mixture | None:
+def theta_proposal(regions: Regions) -> Mixture:
     parts = zip(regions.shares, regions.centres, regions.spreads, strict=True)
-    return Mixture.at([Component(*part) for part in parts], df=8.0) if len(regions.axes) else None
+    return Mixture.at([Component(*part) for part in parts], df=8.0)
 
 
 def start_team(target: Target, tuning: Tuning, n_chains: int, rng: np.random.Generator) -> Team:
@@ -157,7 +157,7 @@ class Warmup:
         self.tuning = replace(tuning, proposal=proposal, local_step=local_step)
         return is_drifting
 
-    def _recentred(self) -> Mixture | None:
+    def _recentred(self) -> Mixture:
         """With many small groups the first mode is biased by several sds, and that of an averaged expansion is not."""
         regions = self.tuning.regions
         (approximation,) = regions.approximations

@@ -60,7 +60,7 @@ def row_data(problem: Problem) -> dict[str, Any]:
     rows = slice(0 if problem.is_quadratic else None)
     values, counts = problem.outcome_counts
     if family.discrete and problem.unmerged is None:
-        values, counts = np.unique(problem.y, return_counts=True)
+        values, counts = np.unique(problem.y, return_counts=True)  # type: ignore[assignment]
     nothing = np.empty((len(problem.y), 0))
     aux_x = [
         padded(problem, problem.submodel_x.get(name, nothing), units.slopes.get(name, slice(0)))
