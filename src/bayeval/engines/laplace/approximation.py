@@ -173,5 +173,5 @@ class Approximation:
         diagonal, block = self._diagonal * weight, self.expansion.outer
         if block is None:
             return diagonal
-        reduced = diagonal - weight**2 * block.diagonal_reductions(outer)  # type: ignore[arg-type]
+        reduced = diagonal - weight**2 * block.diagonal_reductions(outer)  # type: ignore[arg-type, operator]
         return np.maximum(reduced, diagonal * _RIDGE)

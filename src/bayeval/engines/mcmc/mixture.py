@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayeval.support.arrays import Floats, column_dots
+from bayeval.support.arrays import Floats, Ints, column_dots
 from bayeval.support.caching import cached
 
 _SAFE_DF = 3.0
@@ -154,6 +154,6 @@ class _Table:
         squares = np.einsum("kis,kis->ks", standard, standard)
         return self.constants - (self.df + len(points)) / 2 * np.log1p(squares / self.df), standard
 
-    def placed(self, chosen: Floats, standard: Floats) -> Floats:
+    def placed(self, chosen: Ints, standard: Floats) -> Floats:
         candidates = self.centres + self.spreads @ standard
         return np.ascontiguousarray(candidates[chosen, :, np.arange(len(chosen))].T)
