@@ -21,5 +21,9 @@ _REGISTERED = (
 FAMILIES: dict[str, Family] = {family.name: family for family in _REGISTERED}
 
 
-def family_named(name: object) -> Family:
-    return FAMILIES[one_of("family", name, FAMILIES)]
+def family_named(name: object, link: object = None) -> Family:
+    """With its default link, unless `link` names another."""
+    family = FAMILIES[one_of("family", name, FAMILIES)]
+    if link is not None:
+        one_of(f"link, for family={family.name!r},", link, [family.link.name])
+    return family
