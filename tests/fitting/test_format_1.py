@@ -52,7 +52,7 @@ def test_a_fit_keeps_its_meaning_where_todays_would_differ(name, tmp_path):
 
 
 @few_draws
-@pytest.mark.parametrize("name", sorted(REREAD.keys() - {"tied_knots", "no_trials"}))
+@pytest.mark.parametrize("name", REREAD)
 def test_a_refit_keeps_that_meaning(name, tmp_path):
     assert_same_design(be.update(saved_again(reread(name), tmp_path), prior_PD=True), REREAD[name])
 
@@ -76,6 +76,11 @@ def test_cross_validation_keeps_that_meaning(name):
 @few_draws
 def test_success_is_kept_on_other_data():
     assert_array_equal(be.cv_kfold(reread("binary_baseline"), DATA[:40], k=2).pointwise.y, DATA.won[:40])
+
+
+def test_only_exact_draws_are_called_so():
+    exact = [name for name in EXPECTED if "exact and independent" in repr(be.load(SAVED / f"{name}.bayeval"))]
+    assert sorted(exact) == ["gaussian", "neg_binomial_2", "weekday_empirical"]  # the second has prior_PD
 
 
 def test_data_is_untouched_where_it_reads_as_before():

@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 
 import bayeval as be
+from bayeval.model.priors import gamma
 
 
 @pytest.fixture
@@ -60,6 +61,22 @@ def test_a_hierarchical_fit_predicts_identically_without_cmdstan(grouped, path):
     options = {"data": {"x": [1, 1], "site": [3, 99]}, "seed": 1, "allow_new_levels": True}
     code = f"print(be.posterior_predict(be.load({str(path)!r}), **{options}).sum().hex())"
     assert run_python(code, CMDSTAN="/nowhere").strip() == be.posterior_predict(grouped, **options).sum().hex()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"prior_aux": {"sigma": be.exponential(2), "nu": gamma(3, 0.2)}},
+        {"submodels": {"sigma": "~ scale(z) + g"}, "prior_aux": {"nu": gamma(3, 0.2)}},
+    ],
+)
+def test_several_parameters_keep_their_priors_and_submodels(data, path, options):
+    fit = be.stan_glm("y ~ x", data, "student_t", seed=1, **options)
+    be.save(fit, path)
+    loaded = be.load(path)
+    assert_same(loaded, fit)
+    assert (loaded.recipe, loaded.posterior.health) == (fit.recipe, fit.posterior.health)
+    assert_allclose(be.log_lik(loaded, data.tail(3)), be.log_lik(fit)[:, -3:])
 
 
 def test_only_used_and_kept_columns_are_written(data, path):

@@ -167,6 +167,12 @@ def test_a_column_with_a_parameters_name_keeps_its_backticks(data, name, family)
     assert_array_equal(awkward, draws("x"))
 
 
+def test_a_column_may_be_called_intercept(data):
+    fit = be.stan_glm("y ~ Intercept", data.rename(columns={"x": "Intercept"}), seed=1)
+    assert list(fit.draws) == ["Intercept", "`Intercept`", "sigma"]
+    assert_array_equal(fit.draws, be.stan_glm("y ~ x", data, seed=1).draws)
+
+
 def test_pi_in_the_outcome_is_the_number_unless_the_fitted_data_had_that_column(data):
     fit = be.stan_glm("I(y * pi) ~ x", data, seed=1)
     assert_allclose(fit.y, data.y * np.pi)

@@ -27,6 +27,7 @@ def upgrade(manifest: dict[str, Any], arrays: Arrays) -> None:
     manifest["version"] = 2
     manifest["resolved_seed"] = manifest.pop("entropy")
     manifest["health"]["treedepth_hits"] = manifest["health"].pop("deepest")
+    manifest["health"]["is_independent"] = _has_exact_draws(manifest)
     if manifest["kind"] == "weekday":
         return
     design = manifest["design"]
@@ -35,6 +36,12 @@ def upgrade(manifest: dict[str, Any], arrays: Arrays) -> None:
     if not _still_means(manifest["arguments"]["formula"], design["formula"]):
         manifest["arguments"]["formula"] = design["formula"]
     _keep_levels_apart(manifest, arrays)
+
+
+def _has_exact_draws(manifest: dict[str, Any]) -> bool:
+    arguments = manifest["arguments"]
+    exact = manifest["kind"] == "weekday" or arguments["family"] == "gaussian" or arguments["prior_PD"]
+    return bool(manifest["engine"] == "numpy" and exact)
 
 
 def _expanded(formula: str) -> Formula:
