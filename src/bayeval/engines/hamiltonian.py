@@ -15,10 +15,13 @@ from bayeval.engines.laplace.regions import Regions
 from bayeval.engines.mcmc.kernels import State
 from bayeval.engines.mcmc.lockstep import Tuning, advance
 from bayeval.engines.mcmc.warmup import Warmup, autocorrelation_time, start_team, theta_proposal
+from bayeval.support.arrays import Floats
 from bayeval.support.workers import map_in_threads, progress
 
 _ROUND = 12
 _ATTEMPTS = 3
+_USUAL_ACCEPTANCE = 0.8
+_WAITING_CELLS = 2**17  # of draws that are converted together
 _MOST_THINNING = 40
 _LONGEST_AUTOCORRELATION = 3.5  # aimed at in the kept draws: any longer, and R-hat would often pass its limit by chance
 
@@ -31,7 +34,7 @@ def sample_in_lockstep(task: Task) -> Draws:
     tuning = Tuning(regions, theta_proposal(regions) if len(regions.axes) else None)
     n_teams, team_size = _teams(task)
     teams = [start_team(task.target, tuning, team_size, rng) for rng in task.rng.spawn(n_teams)]
-    warmup = Warmup(task.target, teams, tuning, sampling.cores, aim=sampling.adapt_delta or 0.75)
+    warmup = Warmup(task.target, teams, tuning, sampling.cores, aim=sampling.adapt_delta or _USUAL_ACCEPTANCE)
     round_length = max(_ROUND, math.ceil(100 * len(regions.axes) / (n_teams * team_size)))
     could_mix = sampling.per_chain >= 4 * ESS_PER_CHAIN  # with fewer draws, no tuning would pass the checks
     thinning = 0
@@ -64,7 +67,7 @@ def _teams(task: Task) -> tuple[int, int]:
     wanted = 64 if size < 600 else 32 if size < 50_000 else 16
     parts = max(min(round(wanted / sampling.chains), sampling.per_chain // 40), math.ceil(8 / sampling.chains))
     total = parts * sampling.chains
-    n_teams = 2 if total % 2 == 0 and size * total > 40_000 else 1
+    n_teams = 2 if total % 2 == 0 and size * total > 150_000 else 1
     return n_teams, total // n_teams
 
 
@@ -76,10 +79,17 @@ def _keep_draws(task: Task, warmup: Warmup, thinning: int) -> Draws:
     values = np.empty((len(parameters.names), n_chains, length))
 
     def run(number: int, tick: Callable[[], object]) -> int:
+        own = values[:, number * team_size : (number + 1) * team_size]
+        waiting: list[Floats] = []
+
         def visit(iteration: int, state: State) -> None:
-            if (iteration + 1) % thinning == 0:
-                kept = values[:, number * team_size : (number + 1) * team_size, iteration // thinning]
-                kept[:] = units.in_data_units(state.position.latent, state.frame.theta)
+            done, skipped = divmod(iteration + 1, thinning)
+            if not skipped:
+                waiting.append(np.vstack([state.position.latent, state.frame.theta]))
+                if done == length or len(waiting) * waiting[0].size > _WAITING_CELLS:
+                    converted = units.in_data_units(*np.split(np.hstack(waiting), [units.n_latent]))
+                    own[:, :, done - len(waiting) : done] = converted.reshape(len(own), -1, team_size).swapaxes(1, 2)
+                    waiting.clear()
             tick()
 
         return advance(task.target, warmup.teams[number], warmup.tuning, length * thinning, visit)[0].failed

@@ -6,8 +6,9 @@ independent of `theta`.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -15,10 +16,12 @@ from bayeval.engines.laplace.conditional import Conditional
 from bayeval.engines.laplace.priors import LatentPrecision
 from bayeval.engines.laplace.regions import Patchwork, Regions
 from bayeval.engines.laplace.target import Target, finite_or_lowest
+from bayeval.engines.mcmc.by_chain import choose, some_chains
 from bayeval.engines.mcmc.mixture import Mixture
-from bayeval.support.arrays import Bools, Floats, column_dots
+from bayeval.support.arrays import Floats, column_dots
 
 _STRONGEST_FORCE = 20.0  # any function of the position keeps the moves exact, and a bounded one cannot explode
+_BATCH_CELLS = 2**17
 FAILED_ENERGY = 1000.0  # Stan's definition of a divergence
 
 
@@ -26,19 +29,20 @@ FAILED_ENERGY = 1000.0  # Stan's definition of a divergence
 class Frame:
     """All that depends on `theta` alone."""
 
-    BY_CHAIN: ClassVar = ("theta", "precision", "conditional", "log_density")
+    BY_CHAIN: ClassVar = ("theta", "precision", "conditional", "log_weight")
     theta: Floats
     precision: LatentPrecision
     conditional: Conditional | Patchwork
-    log_density: Floats
+    log_weight: Floats  # its part of the log density, less that of the proposal
 
     @classmethod
-    def at(cls, target: Target, regions: Regions, theta: Floats) -> Frame:
-        precision, density = target.priors.precision(theta)
+    def at(cls, target: Target, regions: Regions, theta: Floats, proposal: Mixture | None = None) -> Frame:
+        precision, log_weight = target.priors.precision(theta)
         conditional = regions.given(theta, precision)
-        return cls(
-            theta, precision, conditional, density + conditional.log_jacobian + target.likelihood.normaliser(theta)
-        )
+        log_weight += conditional.log_jacobian + target.likelihood.normaliser(theta)
+        if proposal is not None:
+            log_weight -= proposal.log_density(theta[regions.axes])
+        return cls(theta, precision, conditional, log_weight)
 
 
 @dataclass
@@ -47,7 +51,7 @@ class Position:
     z: Floats
     latent: Floats
     force: Floats  # the gradient of what the log density has besides the standard normal
-    log_density: Floats  # to be added to the frame's
+    log_density: Floats
 
     @classmethod
     def at(cls, target: Target, frame: Frame, z: Floats, *, with_density: bool = True) -> Position:
@@ -67,18 +71,12 @@ class Position:
 
 @dataclass
 class State:
-    BY_CHAIN: ClassVar = ("frame", "position")
     frame: Frame
     position: Position
 
     @classmethod
-    def of(cls, target: Target, regions: Regions, theta: Floats, latent: Floats) -> State:
-        frame = Frame.at(target, regions, theta)
+    def of(cls, target: Target, frame: Frame, latent: Floats) -> State:
         return cls(frame, Position.at(target, frame, frame.conditional.standardise(latent)))
-
-    @property
-    def log_density(self) -> Floats:
-        return finite_or_lowest(self.frame.log_density + self.position.log_density)
 
 
 def rotate(target: Target, state: State, rng: np.random.Generator, angle: Floats, steps: int) -> Floats:
@@ -94,40 +92,49 @@ def rotate(target: Target, state: State, rng: np.random.Generator, angle: Floats
         momentum -= sine * end.z
         end = Position.at(target, state.frame, z, with_density=step == steps - 1)
     momentum += kick * end.force
-    change = np.nan_to_num(column_dots(momentum, momentum) / 2 - end.log_density - energy, nan=np.inf, posinf=np.inf)
-    _adopt(start, end, rng.standard_exponential(len(change)) > change)
+    change = np.fmin(column_dots(momentum, momentum) / 2 - end.log_density - energy, np.inf)  # NaN is a failure too
+    state.position = choose(start, end, rng.standard_exponential(len(change)) > change)
     return change
 
 
-def move_theta(
-    target: Target, regions: Regions, state: State, rng: np.random.Generator, proposal: Mixture, length: Floats | None
-) -> Floats:
-    """A Metropolis move with z held: a fresh proposal, or a step of `length`. Gives the chance of accepting it."""
-    theta, old = state.frame.theta.copy(), state.frame.theta[regions.axes]
-    new = proposal.draw(rng, old.shape[1]) if length is None else proposal.step_from(rng, old, length)
-    theta[regions.axes] = new
-    frame = Frame.at(target, regions, theta)
-    moved = State(frame, Position.at(target, frame, state.position.z))
-    proposed, present = proposal.log_density(np.hstack([new, old])).reshape(2, -1)
-    gain = np.nan_to_num(moved.log_density - proposed - state.log_density + present, nan=-np.inf, neginf=-np.inf)
-    _adopt(state, moved, -rng.standard_exponential(len(gain)) < gain)
-    return np.exp(np.minimum(gain, 0))
+def fresh_frames(
+    target: Target, regions: Regions, rng: np.random.Generator, proposal: Mixture, n_chains: int, count: int
+) -> Iterator[Frame]:
+    """Proposals that do not depend on where the chains are, and so can be factored for many moves at once."""
+    at_once = max(
+        _BATCH_CELLS // (n_chains * (regions.approximations[0].expansion.n_inner ** 2 + target.units.n_latent)), 1
+    )
+    for start in range(0, count, at_once):
+        size = min(at_once, count - start) * n_chains
+        frames = Frame.at(target, regions, proposal.draw(rng, size), proposal)
+        for first in range(0, size, n_chains):
+            yield some_chains(frames, slice(first, first + n_chains))
 
 
-def redraw_mixing(target: Target, regions: Regions, state: State, rng: np.random.Generator) -> State:
+def nearby_frame(
+    target: Target, regions: Regions, state: State, rng: np.random.Generator, proposal: Mixture, length: Floats
+) -> Frame:
+    """A step of `length` from each chain's `theta`, where 1 is a fresh draw. Mixing variables may stay as they are."""
+    theta = state.frame.theta.copy()
+    theta[regions.axes] = proposal.step_from(rng, theta[regions.axes], length)
+    return Frame.at(target, regions, theta, proposal)
+
+
+def move_theta(target: Target, state: State, rng: np.random.Generator, frame: Frame) -> Floats:
+    """A Metropolis move to `frame`, with z held. Gives the chance of accepting it."""
+    position = Position.at(target, frame, state.position.z.copy())
+    gain = (
+        finite_or_lowest(frame.log_weight + position.log_density) - state.frame.log_weight - state.position.log_density
+    )
+    accepted = -rng.standard_exponential(len(gain)) < gain
+    state.frame, state.position = choose(state.frame, frame, accepted), choose(state.position, position, accepted)
+    return np.exp(np.fmin(gain, 0))
+
+
+def redraw_mixing(
+    target: Target, regions: Regions, state: State, rng: np.random.Generator, proposal: Mixture | None
+) -> State:
     """A Gibbs move of the Student-t priors' mixing variables, with `latent` held."""
     theta = state.frame.theta.copy()
     theta[target.priors.mixing] = target.priors.draw_mixing(rng, state.position.latent)
-    return State.of(target, regions, theta, state.position.latent)
-
-
-def _adopt(old: Any, new: Any, chains: Bools) -> None:
-    """Overwrite those chains' columns, in every array that `BY_CHAIN` leads to."""
-    if isinstance(old, np.ndarray):
-        np.copyto(old, new, where=chains)
-    elif isinstance(old, list):
-        for part, new_part in zip(old, new, strict=True):
-            _adopt(part, new_part, chains)
-    elif old is not None:
-        for name in old.BY_CHAIN:
-            _adopt(getattr(old, name), getattr(new, name), chains)
+    return State.of(target, Frame.at(target, regions, theta, proposal), state.position.latent)

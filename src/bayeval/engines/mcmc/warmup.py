@@ -14,7 +14,7 @@ from bayeval.engines.laplace.expansion import Expansion
 from bayeval.engines.laplace.regions import Regions
 from bayeval.engines.laplace.target import Target
 from bayeval.engines.mcmc.kernels import Frame, State
-from bayeval.engines.mcmc.lockstep import QUARTER_TURN, Record, Team, Tuning, advance
+from bayeval.engines.mcmc.lockstep import USUAL_TURN, Record, Team, Tuning, advance
 from bayeval.engines.mcmc.mixture import Component, Mixture
 from bayeval.support.arrays import Floats
 from bayeval.support.workers import map_in_threads
@@ -22,7 +22,7 @@ from bayeval.support.workers import map_in_threads
 _MOST_ROUNDS = 8
 _AVERAGED_POINTS = 128
 _MOST_AVERAGED_CELLS = 10_000_000
-_LONGEST_TURN = 8 * QUARTER_TURN
+_LONGEST_TURN = 8 * USUAL_TURN
 
 
 def theta_proposal(regions: Regions) -> Mixture:
@@ -62,7 +62,7 @@ class Warmup:
     teams: list[Team]
     tuning: Tuning
     cores: int | None
-    aim: float = 0.75
+    aim: float
     persistence: float = 0.0  # the largest correlation of a coordinate of `theta` with its last value
 
     def run(self, length: int, tick: Callable[[], object]) -> None:
@@ -76,7 +76,7 @@ class Warmup:
 
     @property
     def _is_easy(self) -> bool:
-        return self.tuning.step > 0.7 and self.tuning.turn == QUARTER_TURN and self.persistence < 0.55
+        return self.tuning.step > 0.7 and self.tuning.turn == USUAL_TURN and self.persistence < 0.55
 
     def _round(self, length: int, tick: Callable[[], object]) -> list[_Round]:
         n_chains = sum(team.theta.shape[1] for team in self.teams)
@@ -154,7 +154,8 @@ class Warmup:
         if local_step is not None:
             local_step *= math.exp(2 * (np.mean([one.record.local_acceptance for one in rounds]) - 0.35))
         local_step = min(local_step or 0.4, 0.7) if fresh < 0.25 else None
-        self.tuning = replace(tuning, proposal=proposal, local_step=local_step)
+        theta_moves = 2 if fresh < 0.6 and tuning.turn / tuning.step > 2.5 else 1  # then they are cheap beside the rest
+        self.tuning = replace(tuning, proposal=proposal, local_step=local_step, theta_moves=theta_moves)
         return is_drifting
 
     def _recentred(self) -> Mixture:
@@ -185,4 +186,4 @@ def _turn(z: Floats) -> float:
     """A direction in which z is wider than a standard normal swings more slowly, and needs a longer trajectory."""
     noise = 1 + math.sqrt(math.log(len(z) + 1) / z.shape[1]) * 1.5
     widest = float(np.nan_to_num(z.std(axis=1).max(), nan=1.0)) / noise
-    return min(QUARTER_TURN * widest / 1.2, _LONGEST_TURN) if widest > 1.3 else QUARTER_TURN
+    return min(USUAL_TURN * widest / 1.2, _LONGEST_TURN) if widest > 1.3 else USUAL_TURN
