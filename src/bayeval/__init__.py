@@ -27,6 +27,7 @@ from bayeval.effects.averages import avg_comparisons, avg_predictions, avg_slope
 from bayeval.effects.explained_variance import bayes_R2, loo_predict, loo_R2
 from bayeval.effects.point_estimates import coef, fitted, predict, residuals, se, sigma
 from bayeval.effects.result import Effects
+from bayeval.effects.sensitivity import prior_sensitivity
 from bayeval.engines.stan.toolchain import install_cmdstan
 from bayeval.evaluation.classifiers import naive_classification_summary, naive_classification_summary_cv
 from bayeval.evaluation.comparison import loo_compare
@@ -48,7 +49,7 @@ from bayeval.fitting.maximum_likelihood import LeastSquares, least_squares
 from bayeval.fitting.prior_listing import prior_summary
 from bayeval.fitting.storage import load, save
 from bayeval.fitting.tables import neff_ratio, posterior_interval, rhat, tidy, weekday_means
-from bayeval.model.priors import cauchy, decov, exponential, flat, normal, student_t
+from bayeval.model.priors import cauchy, decov, exponential, flat, gamma, normal, student_t
 from bayeval.plots.calibration import plot_folds, plot_pareto_k, plot_reliability, plot_residuals, ppc_pit_ecdf
 from bayeval.plots.chains import (
     mcmc_acf,
@@ -115,6 +116,7 @@ __all__ = [
     "flat",
     "from_arviz",
     "from_cmdstanpy",
+    "gamma",
     "goodness_of_fit",
     "install_cmdstan",
     "kfold",
@@ -176,6 +178,7 @@ __all__ = [
     "prediction_summary",
     "prediction_summary_cv",
     "prediction_table",
+    "prior_sensitivity",
     "prior_summary",
     "residuals",
     "rhat",

@@ -93,7 +93,6 @@ def test_a_row_near_a_jump_has_a_slope_and_one_on_it_is_named(data):
         be.avg_slopes(fit, "count")
 
 
-@pytest.mark.stan
 def test_group_slopes_move_and_an_unseen_group_has_one_effect_on_both_sides(grouped, monkeypatch):
     monkeypatch.setattr(population, "_CHUNK_CELLS", 6)
     cells = pd.DataFrame({"site": [99, 3, 98, 99, 3], "x": [0.0, 1, 2, 3, 4]})
@@ -195,3 +194,22 @@ def test_loo_predictions_are_the_closed_form_ones_and_influential_rows_are_named
     assert np.abs(be.loo_predict(fit) - exact).max() < 0.02 < np.abs(be.fitted(fit) - exact).max()
     outlier = be.update(fit, data=data.assign(y=data.y + 30 * (data.index == 7)))
     one_warning("Pareto k exceeds 0.7 in row 7", lambda: be.loo_predict(outlier))
+
+
+def test_a_variable_in_a_submodel_moves_a_mean_that_depends_on_it(data):
+    fit = be.stan_glm("log(positive) ~ x", data, submodels={"sigma": "~ x + C(site > 7) + g"}, seed=1)
+    effects = be.avg_comparisons(fit, ["x", "g"]).draws
+    assert_allclose(effects["x", "+1"], (epred(fit, data.assign(x=data.x + 1)) - epred(fit, data)).mean(axis=1))
+    assert_allclose(
+        effects["g", "c - a"], (epred(fit, data.assign(g="c")) - epred(fit, data.assign(g="a"))).mean(axis=1)
+    )
+    assert effects["g", "c - a"].std() > 0.1
+    with refusal("differs from row to row"):
+        be.sigma(fit)
+
+
+def test_a_mean_that_does_not_exist_has_no_finite_effect(data):
+    fit = be.stan_glm("log(positive) ~ x", data, "student_t", seed=1)
+    for average in (be.avg_predictions, be.avg_comparisons, be.avg_slopes):
+        assert not np.isfinite(average(fit).table.estimate).any()
+    assert_allclose(be.avg_slopes(fit, scale="model").draws.iloc[:, 0], fit.draws.x)

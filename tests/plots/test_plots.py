@@ -135,7 +135,6 @@ def test_fitted_lines_are_posterior_draws(fit):
     assert np.abs(np.subtract.outer(slopes, fit.draws.temp_feel.to_numpy())).min(axis=1).max() < 1e-8
 
 
-@pytest.mark.stan
 def test_many_groups_get_a_line_each(grouped):
     lines = be.plot_fitted_lines(grouped, group="site", n=4000).lines[:-1]
     x, y = lines[3].get_data()

@@ -86,7 +86,6 @@ def test_a_warning_still_points_at_the_users_line(rides):
     assert caught[0].filename == __file__
 
 
-@pytest.mark.stan
 def test_stan_lmer_is_stan_glmer_without_a_family(grouped):
     ours, theirs = (dict(inspect.signature(function).parameters) for function in (be.stan_lmer, be.stan_glmer))
     assert ours == {name: parameter for name, parameter in theirs.items() if name not in ("family", "link")}

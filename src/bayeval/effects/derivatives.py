@@ -24,7 +24,8 @@ def average_slope(population: Population, variable: Variable) -> Floats:
     below, above = _neighbours(population.expectation, cells, variable)
     weights = population.shares / (above - below)
     lower, upper = (population.total(with_columns(cells, {name: side}), weights, "data") for side in (below, above))
-    return upper - lower
+    with np.errstate(invalid="ignore"):  # a mean that does not exist has no slope
+        return upper - lower
 
 
 def _neighbours(expectation: Expectation, cells: pd.DataFrame, variable: Variable) -> tuple[Floats, Floats]:
@@ -67,7 +68,7 @@ def _bends(expectation: Expectation, cells: pd.DataFrame, name: str, below: Floa
 
     own = columns.as_numbers(cells[name])
     lower, upper = mean_at(below), mean_at(above)
-    with np.errstate(invalid="ignore"):  # a mean that does not exist has no slope to refine
+    with np.errstate(invalid="ignore"):
         half_rise = mean_at((own + above) / 2) - mean_at((own + below) / 2)
         allowed = _TOLERANCE * np.abs(upper - lower) + _ROUNDING * np.abs(upper).max()
         return np.abs(upper - lower - 2 * half_rise) > allowed

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -63,8 +63,8 @@ def model_variables(fit: Fit) -> dict[str, Variable]:
         return {name: Variable(name, tuple(names), Labels(days, week), fitted, is_predictor=True)}
     assert isinstance(design, FormulaDesign)
     formula = design.formula
-    terms = [*formula.terms, *(term for group in formula.groups for term in group.effects)]
-    in_terms = syntax.names_in(*(factor for term in terms for factor in term))
+    in_terms = replace(formula, offsets=()).predictor_names
+    in_terms += [name for submodel in design.submodels.values() for name in submodel.formula.predictor_names]
     only_offsets = set(syntax.names_in(*formula.offsets)) - set(in_terms)
     predictors = set(design.predictor_columns) - only_offsets
     return {name: Variable(name, (name,), _labels(design, fitted[name]), fitted, name in predictors) for name in names}

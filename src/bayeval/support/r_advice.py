@@ -47,7 +47,10 @@ FUNCTIONS = {
     "lkj": "Write prior_covariance=be.decov(regularization=...), whose correlations are LKJ.",
     "dirichlet": "It is the prior of stan_polr, and there is no ordinal family. Leave it out.",
     "default_prior_* prior_options": "Leave the prior out to get the default, which be.prior_summary(fit) shows.",
-    "posterior_vs_prior": ("Use be.mcmc_intervals on fit and on be.update(fit, prior_PD=True)."),
+    "posterior_vs_prior": (
+        "Use be.prior_sensitivity(fit), or be.mcmc_intervals on fit and on be.update(fit, prior_PD=True)."
+    ),
+    "powerscale*": "Write be.prior_sensitivity(fit).",
     # Reading a fit
     "summary": "Write print(fit), be.tidy(fit) or fit.diagnostics.",
     "plot": "Write be.mcmc_intervals(fit), or another mcmc_* plot.",
