@@ -90,4 +90,4 @@ def predict(
 def _at_medians(source: FitPredictions) -> FitPredictions:
     medians = np.median(source.posterior.values, axis=1, keepdims=True)
     posterior = replace(source.posterior, values=medians, known_convergence=None)
-    return FitPredictions(source.design, posterior, source.rows, source.seed, typical_group=not source.groups)
+    return FitPredictions(source.design, posterior, source.rows, source.seed, typical_group=source.typical_group)

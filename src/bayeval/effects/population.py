@@ -185,7 +185,7 @@ def _block_sums(source: FitPredictions, weights: Floats, groups: Ints) -> Iterat
 
 def _averaged_rows(rows: Rows, weights: Floats, groups: Ints) -> tuple[Rows, Floats, Ints]:
     """Where the mean is linear in the columns, their average stands for all rows that share their group effects."""
-    cell, first_rows = _distinct(groups, (term.codes for term in rows.groups))
+    cell, first_rows = _distinct(groups, (term.codes for term in rows.term_rows))
     totals = np.bincount(cell, weights).astype(float)
 
     def averaged(matrix: Floats) -> Floats:
@@ -193,6 +193,8 @@ def _averaged_rows(rows: Rows, weights: Floats, groups: Ints) -> tuple[Rows, Flo
         return (sums.reshape(-1, len(totals)) / totals).T
 
     examples = rows.take(first_rows)
-    terms = tuple(replace(few, z=averaged(every.z)) for few, every in zip(examples.groups, rows.groups, strict=True))
-    merged = replace(examples, x=averaged(rows.x), offset=averaged(rows.offset[:, None])[:, 0], groups=terms)
+    terms = tuple(
+        replace(few, z=averaged(every.z)) for few, every in zip(examples.term_rows, rows.term_rows, strict=True)
+    )
+    merged = replace(examples, x=averaged(rows.x), offset=averaged(rows.offset[:, None])[:, 0], term_rows=terms)
     return merged, totals, groups[first_rows]

@@ -44,10 +44,10 @@ def new_task(model: Model, sampling: Sampling, rng: np.random.Generator) -> Task
 
 def run_task(task: Task) -> Draws:
     problem = task.problem
-    is_one_factorisation = problem.is_quadratic and not problem.groups and not problem.priors.has_heavy_tails
+    is_one_factorisation = problem.is_quadratic and not problem.term_rows and not problem.priors.has_heavy_tails
     if is_one_factorisation and problem.units.n_fixed > _MOST_COLUMNS_FOR_ONE_THREAD:
         return _first_that_accepts(task)
-    if problem.groups or (problem.units.n_fixed > 10 and not is_one_factorisation):
+    if problem.term_rows or (problem.units.n_fixed > 10 and not is_one_factorisation):
         import scipy.linalg  # noqa: F401  the limit below covers only the libraries that are loaded
 
     with single_threaded_blas():

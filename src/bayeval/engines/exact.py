@@ -20,7 +20,12 @@ _TOLERANCE = 1e-4  # error allowed in the tabulated log density
 
 def sample_exactly(task: Task) -> Draws:
     problem, sampling, rng = task.problem, task.sampling, task.rng
-    if not problem.is_quadratic or problem.groups or problem.priors.has_heavy_tails or problem.model.design.impropriety:
+    if (
+        not problem.is_quadratic
+        or problem.term_rows
+        or problem.priors.has_heavy_tails
+        or problem.model.design.impropriety
+    ):
         raise DeclinedError("its posterior has no closed form")
     priors, (sigma_prior,) = problem.priors, problem.auxiliary_priors
     order = np.argsort(~priors.is_flat, kind="stable")

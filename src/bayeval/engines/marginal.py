@@ -18,7 +18,7 @@ _BLOCK_CELLS = 2**17
 
 def sample_marginally(task: Task) -> Draws:
     problem, sampling = task.problem, task.sampling
-    if not (problem.is_quadratic and problem.groups) or problem.priors.has_heavy_tails:
+    if not (problem.is_quadratic and problem.term_rows) or problem.priors.has_heavy_tails:
         raise DeclinedError("its effects cannot be integrated out")
     approximation, proposal = task.modes[0].approximation, theta_proposal(Regions.of(task.modes))
     if not approximation.is_stacked:

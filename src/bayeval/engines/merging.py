@@ -21,7 +21,7 @@ def merged(rows: Rows) -> Rows:
     """`y` and `trials` are sums, and rows with no trials are gone."""
     if not len(rows):
         return rows
-    keys = [rows.offset, *rows.x.T, *(key for group in rows.groups for key in (group.codes, *group.z.T))]
+    keys = [rows.offset, *rows.x.T, *(key for group in rows.term_rows for key in (group.codes, *group.z.T))]
     order = np.lexsort(keys)
     is_first = np.zeros(len(rows), dtype=bool)
     is_first[0] = True

@@ -22,7 +22,12 @@ _TASK_CELLS = 2**17
 def sample_by_metropolis(task: Task) -> Draws:
     problem, sampling, units = task.problem, task.sampling, task.problem.units
     size = units.n_latent + units.n_theta
-    if problem.groups or problem.priors.has_heavy_tails or size > _MOST_PARAMETERS or problem.model.design.impropriety:
+    if (
+        problem.term_rows
+        or problem.priors.has_heavy_tails
+        or size > _MOST_PARAMETERS
+        or problem.model.design.impropriety
+    ):
         raise DeclinedError("one proposal cannot cover all its parameters")
     target, heaviest = task.target, task.modes[0].log_mass
     components = [_component(target, mode, heaviest) for mode in task.modes]

@@ -10,7 +10,7 @@ from bayeval.engines.merging import can_merge, merged
 from bayeval.engines.units import Units
 from bayeval.model.design import Rows
 from bayeval.model.families import Family
-from bayeval.model.latent import GroupRows
+from bayeval.model.latent import TermRows
 from bayeval.model.prior_table import PriorTable
 from bayeval.model.priors import Prior
 from bayeval.model.specification import Model
@@ -27,7 +27,7 @@ class Problem:
     columns: Floats  # x, then y: one array, so that least squares needs no copy
     trials: Floats
     offset: Floats
-    groups: tuple[GroupRows, ...]
+    term_rows: tuple[TermRows, ...]
     submodel_x: dict[str, Floats]  # without their intercepts, which are in `theta`
     unmerged: Rows | None  # where rows with the same predictors are merged, and `y` and `trials` are their sums
 
@@ -47,7 +47,7 @@ class Problem:
             offset = np.zeros(len(rows))
         submodel_x = {name: model.scaling.submodels[name].standardise(x)[:, 1:] for name, x in rows.submodel_x.items()}
         priors = units.fixed_priors(), units.auxiliary_priors()
-        return cls(model, units, *priors, columns, rows.trials, offset, rows.groups, submodel_x, unmerged)
+        return cls(model, units, *priors, columns, rows.trials, offset, rows.term_rows, submodel_x, unmerged)
 
     @property
     def family(self) -> Family:

@@ -99,7 +99,7 @@ def _require_noise(problem: Problem) -> None:
 def require_noise_within_groups(target: Target, mode: Mode) -> None:
     """With rows to spare, a perfect fit leaves nothing to tell sigma from. `mode` says whether one is possible."""
     problem, likelihood = target.problem, target.likelihood
-    if not (problem.groups and problem.family.is_location_scale) or len(problem.y) <= len(mode.latent):
+    if not (problem.term_rows and problem.family.is_location_scale) or len(problem.y) <= len(mode.latent):
         return
     if np.std(likelihood.y - likelihood.predictors(mode.latent, mode.theta).eta) > 0.1:
         return

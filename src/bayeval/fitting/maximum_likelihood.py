@@ -61,8 +61,10 @@ def least_squares(fit: Fit) -> LeastSquares:
     """The maximum-likelihood fit of a Gaussian model without group terms, on the same rows and without its priors."""
     model = require_fit(fit).model
     problem = Problem.of(replace(model, prior_only=False))
-    if problem.groups or not problem.is_quadratic:
-        found = "has group terms" if problem.groups else "has a submodel" if problem.submodel_x else f"is {fit.family}"
+    if problem.term_rows or not problem.is_quadratic:
+        found = (
+            "has group terms" if problem.term_rows else "has a submodel" if problem.submodel_x else f"is {fit.family}"
+        )
         raise BayevalError(f"least_squares needs a Gaussian fit without group terms, and this one {found}.")
     aliased = aliased_columns(problem.factor[:-1, :-1], _LM_TOLERANCE)
     factor = triangular_factor(problem.factor[:, np.r_[~aliased, True]])

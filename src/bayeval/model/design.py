@@ -12,8 +12,8 @@ import pandas as pd
 from bayeval.data.columns import Labels
 from bayeval.data.missing import incomplete_rows, require_complete, select_rows
 from bayeval.model.grouping import Grouping as Grouping
-from bayeval.model.latent import GroupRows as GroupRows
 from bayeval.model.latent import LatentTerm
+from bayeval.model.latent import TermRows as TermRows
 from bayeval.model.outcome import Outcome
 from bayeval.model.submodels import Submodel
 from bayeval.support.arrays import Floats, Ints
@@ -29,7 +29,7 @@ class Rows:
     offset: Floats
     y: Floats
     trials: Floats
-    groups: tuple[GroupRows, ...] = ()
+    term_rows: tuple[TermRows, ...] = ()
     factors: dict[str, Labels] = field(default_factory=dict)
     submodel_x: dict[str, Floats] = field(default_factory=dict)  # by family parameter
 
@@ -43,14 +43,14 @@ class Rows:
 
     def joined(self, other: Rows) -> Rows:
         """For fitting, which needs no labels."""
-        pairs = zip(self.groups, other.groups, strict=True)
+        pairs = zip(self.term_rows, other.term_rows, strict=True)
         return Rows(
             pd.RangeIndex(len(self) + len(other)),
             np.vstack([self.x, other.x]),
             np.r_[self.offset, other.offset],
             np.r_[self.y, other.y],
             np.r_[self.trials, other.trials],
-            tuple(GroupRows(np.r_[own.codes, new.codes], np.vstack([own.z, new.z])) for own, new in pairs),
+            tuple(TermRows(np.r_[own.codes, new.codes], np.vstack([own.z, new.z])) for own, new in pairs),
             submodel_x={name: np.vstack([x, other.submodel_x[name]]) for name, x in self.submodel_x.items()},
         )
 
@@ -61,7 +61,7 @@ class Rows:
             self.offset[positions],
             self.y[positions],
             self.trials[positions],
-            tuple(replace(group, codes=group.codes[positions], z=group.z[positions]) for group in self.groups),
+            tuple(replace(group, codes=group.codes[positions], z=group.z[positions]) for group in self.term_rows),
             {name: Labels(labels.codes[positions], labels.levels) for name, labels in self.factors.items()},
             {name: x[positions] for name, x in self.submodel_x.items()},
         )
@@ -74,13 +74,12 @@ class Design(ABC):
     outcome: Outcome
     names: tuple[str, ...]  # of the columns of x
     terms: tuple[str, ...]  # the term that each column came from
-    groupings: tuple[Grouping, ...]
+    latent_terms: tuple[LatentTerm, ...]  # in the order of `Rows.term_rows`, with the group terms first
     submodels: dict[str, Submodel] = field(default_factory=dict, kw_only=True)  # by family parameter
 
     @property
-    def latent_terms(self) -> tuple[LatentTerm, ...]:
-        """In the order of `Rows.groups`."""
-        return self.groupings
+    def groupings(self) -> tuple[Grouping, ...]:
+        return tuple(term for term in self.latent_terms if isinstance(term, Grouping))
 
     @property
     def has_intercept(self) -> bool:
@@ -171,7 +170,7 @@ class Design(ABC):
     def warn_of_unseen_groups(self, rows: Rows, argument: str) -> None:
         unseen = {
             grouping.name: listing(map(":".join, group.unseen))
-            for grouping, group in zip(self.groupings, rows.groups, strict=True)
+            for grouping, group in zip(self.groupings, rows.term_rows, strict=True)
             if group.unseen
         }
         if unseen:

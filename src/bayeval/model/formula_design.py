@@ -10,7 +10,7 @@ import pandas as pd
 
 from bayeval.data.frames import require_columns
 from bayeval.model import syntax
-from bayeval.model.design import Design, Grouping, GroupRows, Rows
+from bayeval.model.design import Design, Grouping, Rows, TermRows
 from bayeval.model.expressions import Evaluator, Learnt, check_functions
 from bayeval.model.families import Family
 from bayeval.model.formula import Formula, expand_formula
@@ -66,7 +66,7 @@ class FormulaDesign(Design):
             effects = term_matrix(term.effects, evaluator)
             codes, levels = learn_groups(term, frame)
             groupings.append(Grouping(term.columns, effects.names, levels))
-            groups.append(GroupRows(codes, effects.values))
+            groups.append(TermRows(codes, effects.values))
         check_groupings(groupings)
         matrices = {name: term_matrix(part.terms, evaluator) for name, part in submodel_formulas.items()}
         submodels = {name: Submodel(submodel_formulas[name], matrix.names) for name, matrix in matrices.items()}
@@ -96,11 +96,16 @@ class FormulaDesign(Design):
         groups = []
         for grouping, term in zip(self.groupings, self.formula.groups, strict=True):
             codes, unseen = match_groups(grouping, frame, argument, known_groups=known_groups)
-            groups.append(GroupRows(codes, term_matrix(term.effects, evaluator).values, unseen))
+            groups.append(TermRows(codes, term_matrix(term.effects, evaluator).values, unseen))
         offset = _offset(self.formula, evaluator)
         submodel_x = {name: term_matrix(part.formula.terms, evaluator).values for name, part in self.submodels.items()}
         return Rows.of_predictors(
-            frame.index, fixed.values, offset=offset, groups=tuple(groups), factors=fixed.factors, submodel_x=submodel_x
+            frame.index,
+            fixed.values,
+            offset=offset,
+            term_rows=tuple(groups),
+            factors=fixed.factors,
+            submodel_x=submodel_x,
         )
 
     def stored(self) -> dict[str, Any]:
@@ -134,7 +139,7 @@ class FormulaDesign(Design):
     @property
     def baseline_formula(self) -> str:
         """The same outcome and offsets with an intercept alone."""
-        return replace(self.formula, terms=((),), groups=()).source
+        return replace(self.formula, terms=((),), term_rows=()).source
 
 
 def _restore_latent_term(stored: dict[str, Any]) -> Grouping:

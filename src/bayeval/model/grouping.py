@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayeval.model.latent import EffectSource, GroupRows, LatentTerm, RepeatedBlocks
+from bayeval.model.latent import EffectSource, LatentTerm, RepeatedBlocks, TermRows
 from bayeval.support.arrays import Floats, Ints
 from bayeval.support.caching import cached
 from bayeval.support.randomness import KeyedNormals
@@ -102,7 +102,7 @@ class Grouping(LatentTerm):
     def prior_texts(self, priors: StatedPriors) -> dict[str, str]:
         return {f"covariance({','.join(self.effects)}|{self.name})": repr(priors.covariance)}
 
-    def effect_source(self, known: Floats, reported: Floats, rows: GroupRows, normals: KeyedNormals) -> EffectSource:
+    def effect_source(self, known: Floats, reported: Floats, rows: TermRows, normals: KeyedNormals) -> EffectSource:
         return _GroupEffects(self, known, reported, rows.unseen, normals)
 
     @property

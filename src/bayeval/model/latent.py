@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class GroupRows:
+class TermRows:
     """A term's columns: each row adds `z` times the effects of its level."""
 
     codes: Ints  # each row's level; codes past the known levels number the unseen ones
@@ -114,14 +114,14 @@ class LatentTerm(ABC):
     def prior_texts(self, priors: StatedPriors) -> dict[str, str]:
         """Its rows in `prior_summary`."""
 
-    def starting_theta(self, rows: GroupRows) -> Floats:
+    def starting_theta(self, rows: TermRows) -> Floats:
         """Each effect moves the linear predictor by about 1."""
         theta = np.zeros(len(self.hyperparameter_names))
         theta[: self.n_sds] = -0.5 * np.log(np.maximum(np.mean(rows.z**2, axis=0), 1e-12))
         return theta
 
     @abstractmethod
-    def effect_source(self, known: Floats, reported: Floats, rows: GroupRows, normals: KeyedNormals) -> EffectSource:
+    def effect_source(self, known: Floats, reported: Floats, rows: TermRows, normals: KeyedNormals) -> EffectSource:
         """Given draws of the (levels, effects, draws) `known` effects and of the hyperparameters."""
 
 

@@ -126,9 +126,12 @@ def _mean_lines(fitted: FitPredictions, frame: pd.DataFrame, varying: set[str | 
     encoded = design.encode(frame, "the plot's grid", outcome=False, allow_new_levels=True)
     groups = tuple(
         rows if set(term.columns) <= varying else replace(rows, z=0 * rows.z)
-        for term, rows in zip(design.groupings, encoded.groups, strict=True)
+        for term, rows in zip(design.groupings, encoded.term_rows, strict=False)
     )
-    lines = FitPredictions(design, fitted.posterior, replace(encoded, groups=groups), fitted.seed, scale=fitted.scale)
+    groups += encoded.term_rows[len(groups) :]
+    lines = FitPredictions(
+        design, fitted.posterior, replace(encoded, term_rows=groups), fitted.seed, scale=fitted.scale
+    )
     return lines.matrix(lambda block: block.trial_means()).T
 
 

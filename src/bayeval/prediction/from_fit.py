@@ -77,15 +77,15 @@ class FitPredictions(Predictions["FitBlock"]):
         self.undo = requested_transform(design.outcome, scale)
         self.observed = observed_outcome(design.outcome, rows.y, self.undo)
         self.n_draws = len(posterior)
-        self.groups = () if typical_group else rows.groups
+        self.typical_group = typical_group and bool(design.groupings)
 
     def block(self, rows: slice) -> FitBlock:
         return FitBlock(self, rows)
 
     def tail_log_densities(self, positions: Ints) -> Floats:
         densities, rows = np.full(len(positions), np.nan), self.rows.take(positions)
-        is_possible = np.full(len(rows), self.fitted_to is not None and len(self.groups) == len(rows.groups))
-        for term, group in zip(self.design.latent_terms, rows.groups, strict=True):
+        is_possible = np.full(len(rows), self.fitted_to is not None and not self.typical_group)
+        for term, group in zip(self.design.latent_terms, rows.term_rows, strict=True):
             is_possible &= group.codes < term.shape[0]
         if self.fitted_to is not None and is_possible.any():
             chosen = np.flatnonzero(is_possible)[: most_held_out_rows(self.fitted_to)]
@@ -104,7 +104,7 @@ class FitPredictions(Predictions["FitBlock"]):
 
     def _like(self, posterior: Draws, rows: Rows, seed: int, normals: KeyedNormals) -> FitPredictions:
         return FitPredictions(
-            self.design, posterior, rows, seed, scale=self.scale, typical_group=not self.groups, normals=normals
+            self.design, posterior, rows, seed, scale=self.scale, typical_group=self.typical_group, normals=normals
         )
 
     @cached
@@ -114,14 +114,13 @@ class FitPredictions(Predictions["FitBlock"]):
         return np.lib.stride_tricks.sliding_window_view(np.tile(shuffled, 2), self.n_draws)
 
     @cached
-    def effect_sources(self) -> list[EffectSource]:
-        """For each latent term, unless the group is a typical one."""
-        values, sources = self.posterior.values, []
-        for term, place, rows in zip(
-            self.design.latent_terms, self.posterior.parameters.terms, self.groups, strict=False
-        ):
+    def effect_sources(self) -> dict[int, EffectSource]:
+        """By the latent term's position. A typical group has no effects."""
+        values, terms, sources = self.posterior.values, self.design.latent_terms, {}
+        for number in range(len(self.design.groupings) if self.typical_group else 0, len(terms)):
+            term, place, rows = terms[number], self.posterior.parameters.terms[number], self.rows.term_rows[number]
             known = values[place.effects].reshape(*term.shape, self.n_draws)
-            sources.append(term.effect_source(known, values[place.hyperparameters], rows, self.normals))
+            sources[number] = term.effect_source(known, values[place.hyperparameters], rows, self.normals)
         return sources
 
 
@@ -143,9 +142,15 @@ class FitBlock:
         eta = source.rows.x[rows] @ source.posterior.coefficients
         if source.rows.offset[rows].any():
             eta += source.rows.offset[rows, None]
-        for group, effects_of in zip(source.groups, source.effect_sources, strict=True):
-            eta += np.einsum("ra,ras->rs", group.z[rows], effects_of(group.codes[rows]))
+        for number in source.effect_sources:
+            eta += self.contribution(number)
         return eta
+
+    def contribution(self, number: int) -> Floats:
+        """What the latent term at that position adds to the linear predictor."""
+        term_rows = self.source.rows.term_rows[number]
+        effects = self.source.effect_sources[number](term_rows.codes[self.rows])
+        return np.einsum("ra,ras->rs", term_rows.z[self.rows], effects)
 
     @cached
     def auxiliary(self) -> list[Floats]:

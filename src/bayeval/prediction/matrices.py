@@ -181,6 +181,6 @@ def fit_predictions(
 def _as_new_groups(design: Design, rows: Rows) -> Rows:
     groups = tuple(
         replace(group, codes=group.codes + len(grouping.levels), unseen=grouping.levels)
-        for grouping, group in zip(design.groupings, rows.groups, strict=True)
+        for grouping, group in zip(design.groupings, rows.term_rows, strict=False)
     )
-    return replace(rows, groups=groups)
+    return replace(rows, term_rows=groups + rows.term_rows[len(groups) :])

@@ -75,7 +75,7 @@ def climb(target: Target, latent: Floats, theta: Floats, *, held: int | None = N
             theta, theta_gain, spread[np.ix_(free, free)] = climb_theta(
                 approximation, theta, free, 20 if is_exact else 2
             )
-            if target.problem.groups and theta_gain > _SMALL_GAIN:
+            if target.problem.term_rows and theta_gain > _SMALL_GAIN:
                 latent = newton_step(latent, theta)[0]
             gain = theta_gain + (0.0 if is_exact and not len(priors.heavy) else gain)
         theta = theta.copy()

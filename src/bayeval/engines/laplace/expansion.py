@@ -103,7 +103,7 @@ def _blocks(target: Target, fixed: Floats, information: Floats, score: Floats) -
 
     problem, units, effects = target.problem, target.units, target.likelihood.effects
     largest = units.terms_by_size[-1]
-    rows, (n_levels, width) = problem.groups[largest], problem.model.design.latent_terms[largest].shape
+    rows, (n_levels, width) = problem.term_rows[largest], problem.model.design.latent_terms[largest].shape
     blocks = np.empty((width, width, n_levels))
     for first, second in zip(*np.tril_indices(width), strict=True):
         products = information * rows.z[:, first] * rows.z[:, second]

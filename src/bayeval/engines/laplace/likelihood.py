@@ -30,7 +30,7 @@ class Likelihood:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.family, self.units = problem, problem.family, problem.units
         self.fixed = FixedColumns(problem)
-        self.effects: Matrix = effect_columns(problem) if problem.groups else None
+        self.effects: Matrix = effect_columns(problem) if problem.term_rows else None
         self._effects_transposed = None if self.effects is None else self.effects.T
         self.y, self.trials = problem.y[:, None], problem.trials[:, None]
         self._offset = problem.offset[:, None] if problem.offset.any() else None

@@ -45,7 +45,7 @@ class Priors:
     def starting_theta(self) -> Floats:
         auxiliary = [parameter.link(np.array(parameter.typical)) for parameter in self.problem.family.parameters]
         terms = [
-            term.starting_theta(rows) for term, rows in zip(self.terms, self.problem.model.rows.groups, strict=True)
+            term.starting_theta(rows) for term, rows in zip(self.terms, self.problem.model.rows.term_rows, strict=True)
         ]
         return np.concatenate([auxiliary, *terms, np.zeros(len(self.heavy))])
 

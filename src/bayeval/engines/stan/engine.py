@@ -26,7 +26,7 @@ def sample_with_stan(task: Task) -> Draws:
     modes = sharing_the_mass(task.modes)
     if len(modes) > task.sampling.chains:
         raise _conflict(task)
-    draws = run_job(hierarchical_job(task) if task.problem.groups else regression_job(task), task.sampling, task.rng)
+    draws = run_job(hierarchical_job(task) if task.problem.term_rows else regression_job(task), task.sampling, task.rng)
     if len(modes) > 1 and draws.health.rhat > _CHAINS_STAYED_APART:
         raise _conflict(task)
     return draws
