@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from bayeval.engines.draws import Draws
@@ -15,6 +17,13 @@ from bayeval.support.display import to_precision
 from bayeval.support.errors import listing, shown
 
 _CONFLICT = 3.5  # standard errors
+
+
+@dataclass(frozen=True)
+class PriorConflict:
+    statement: str
+    arguments: tuple[str, ...]  # that set those priors, the worst one's first
+    shift: float  # of the worst coefficient, in standard errors
 
 
 def prior_cautions(problem: Problem, posterior: Draws) -> list[str]:
@@ -46,6 +55,13 @@ def undetermined(problem: Problem) -> str | None:
 
 
 def overruled(problem: Problem, posterior: Draws) -> str | None:
+    conflict = prior_conflict(problem, posterior)
+    if conflict is None:
+        return None
+    return f"{conflict.statement} Check that {conflict.arguments[0]}= is in the data's units, or give a wider one."
+
+
+def prior_conflict(problem: Problem, posterior: Draws) -> PriorConflict | None:
     """Coefficients that their priors hold far from where the data alone would put them."""
     model, place, priors = problem.model, problem.units.coefficients, problem.priors
     location, scale = priors.location[place], priors.scale[place]
@@ -70,8 +86,9 @@ def overruled(problem: Problem, posterior: Draws) -> str | None:
     name = shown(model.design.names[worst])
     names = [model.design.names[position] for position in conflicts]
     where = " with the predictors at their means" if is_intercept and model.scaling.centres.any() else ""
-    return (
+    statement = (
         f"The prior has overruled the data for {listing(names)}: the data alone puts {name} "
-        f"near {data_value}{where}, and the fit near {fit_value}, {shift[worst]:.0f} standard errors away. Check that "
-        f"{'prior_intercept' if is_intercept else 'prior'}= is in the data's units, or give a wider one."
+        f"near {data_value}{where}, and the fit near {fit_value}, {shift[worst]:.0f} standard errors away."
     )
+    arguments = ("prior_intercept" if model.design.has_intercept and at == 0 else "prior" for at in (worst, *conflicts))
+    return PriorConflict(statement, tuple(dict.fromkeys(arguments)), float(shift[worst]))
