@@ -43,12 +43,13 @@ from bayeval.evaluation.model_weights import loo_model_weights
 from bayeval.evaluation.point_accuracy import goodness_of_fit
 from bayeval.evaluation.scoring import scores
 from bayeval.evaluation.summaries import classification_summary, prediction_summary, prediction_table
-from bayeval.fitting.calls import fit_weekday, stan_glm, stan_glmer, update
+from bayeval.fitting.calls import fit_weekday, stan_glm, stan_glmer
 from bayeval.fitting.fit import Fit
 from bayeval.fitting.maximum_likelihood import LeastSquares, least_squares
 from bayeval.fitting.prior_listing import prior_summary
 from bayeval.fitting.storage import load, save
 from bayeval.fitting.tables import neff_ratio, posterior_interval, rhat, tidy, weekday_means
+from bayeval.fitting.updating import update
 from bayeval.model.priors import cauchy, decov, exponential, flat, gamma, normal, student_t
 from bayeval.plots.calibration import plot_folds, plot_pareto_k, plot_reliability, plot_residuals, ppc_pit_ecdf
 from bayeval.plots.chains import (

@@ -10,6 +10,9 @@ import pandas as pd
 from bayeval.support.arrays import Bools
 from bayeval.support.errors import BayevalError, listing, shown, suggestion
 
+# Where a fit keeps an argument that was given as a value for each row. The names are those of R's model frames.
+GIVEN_COLUMNS = {argument: f"({argument})" for argument in ("weights", "offset", "subset")}
+
 
 def as_frame(data: object, argument: str = "data", *, allow_empty: bool = False) -> pd.DataFrame:
     """`data` as a pandas frame. It may be the caller's own object, so never write to it."""
@@ -77,6 +80,11 @@ def require_columns(frame: pd.DataFrame, names: Iterable[Hashable], argument: st
 
 
 def _missing_column_advice(frame: pd.DataFrame, name: Hashable) -> str:
+    if name in GIVEN_COLUMNS.values():
+        return (
+            f"The fit was given {str(name).strip('()')}= as a value for each of its own rows. Add these rows' values "
+            "as a column of that name, or fit with that argument naming a column."
+        )
     headers = [str(column) for column in frame.columns]
     first_rows = frame.head(10).reset_index(drop=isinstance(frame.index, pd.RangeIndex), allow_duplicates=True)
     cells = [str(cell).strip() for cell in first_rows.to_numpy().ravel()]

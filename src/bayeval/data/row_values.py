@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,22 @@ import pandas as pd
 from bayeval.data import columns
 from bayeval.data.frames import describe_rows, get_column
 from bayeval.data.missing import select_rows
-from bayeval.support.arrays import Bools, Ints
+from bayeval.support import limits
+from bayeval.support.arrays import Bools, Floats, Ints
 from bayeval.support.errors import BayevalError, shown
+
+
+@dataclass(frozen=True)
+class Frequencies:
+    """A frame as the user gave it, and how often each of its rows counts."""
+
+    frame: pd.DataFrame
+    counts: Ints
+
+    @property
+    def positions(self) -> Ints:
+        """Of the repeated rows. One that does not count stays once, as any dropped row does."""
+        return np.repeat(np.arange(len(self.counts)), np.maximum(self.counts, 1))
 
 
 @dataclass(frozen=True)
@@ -22,10 +36,37 @@ class UsedRows:
     frame: pd.DataFrame
     kept: Bools
     is_partial: bool = False  # the frame has only some of the user's columns, or none
+    frequencies: Frequencies | None = None  # where `frame` holds repeated rows
 
     @classmethod
     def all_of(cls, frame: pd.DataFrame, *, is_partial: bool = False) -> UsedRows:
         return cls(frame, np.ones(len(frame), dtype=bool), is_partial)
+
+    @classmethod
+    def repeated(cls, frame: pd.DataFrame, counts: Floats | Ints, column: str, *, is_partial: bool = False) -> UsedRows:
+        """Each row `counts` times. Its frequency in `column` becomes 1, so that no later call repeats it again."""
+        way_out = (
+            "weights= are frequencies; for survey weights use be.avg_predictions(fit, weights=...). "
+            "For counts of a binary outcome, write cbind(successes, failures) in place of them."
+        )
+        total = int(counts.sum(dtype=float))
+        limits.enforce(total, limits.REPEATED_ROWS, "Rows once they are repeated", way_out)
+        limits.enforce_matrix(total, frame.shape[1], limits.DESIGN_CELLS, "the repeated rows", "Drop unused columns.")
+        frequencies = Frequencies(frame, counts.astype(np.intp))
+        positions = frequencies.positions
+        return cls(frame.iloc[positions].assign(**{column: 1}), counts[positions] > 0, is_partial, frequencies)
+
+    @property
+    def as_given(self) -> pd.DataFrame:
+        """The frame before any row was repeated."""
+        return self.frame if self.frequencies is None else self.frequencies.frame
+
+    @property
+    def counts(self) -> Bools | Ints:
+        """How often each row of `as_given` is used."""
+        if self.frequencies is None:
+            return self.kept
+        return np.bincount(self.frequencies.positions[self.kept], minlength=len(self.as_given))
 
     def __len__(self) -> int:
         return int(self.kept.sum())
@@ -45,7 +86,7 @@ class UsedRows:
     def only(self, chosen: Bools) -> UsedRows:
         kept = self.kept.copy()
         kept[kept] = chosen
-        return UsedRows(self.frame, kept, self.is_partial)
+        return replace(self, kept=kept)
 
     def values(self, given: Any, argument: str, *, complete: bool = True) -> pd.Series:
         """`given` is a column's name, or a value for each row, whether or not it counts the dropped rows."""
@@ -75,6 +116,9 @@ class UsedRows:
             )
 
     def _listed(self, given: Any, argument: str) -> pd.Series:
+        if self.frequencies and np.shape(given) == (len(self.as_given),) != (len(self),):
+            values = UsedRows.all_of(self.as_given)._listed(given, argument)
+            return values.iloc[self.frequencies.positions]
         if np.ndim(given) != 1 or len(given) not in (len(self), len(self.frame)):
             raise BayevalError(
                 f"{argument} must be a column name or one value for each of the {len(self):,} rows, "

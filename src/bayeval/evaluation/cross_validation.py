@@ -251,8 +251,7 @@ class Subject:
         if frame is None:
             model, used = observations(fit)
         else:
-            model, kept = fit.recipe.build(frame, outcome)
-            used = UsedRows(frame, kept)
+            model, used = fit.recipe.build_on(frame, outcome)
         split: Splitter = SharedDesign(model)
         if backtest:
             split = RelearntDesign(fit.recipe, model.design.outcome, used.selected[model.design.columns])

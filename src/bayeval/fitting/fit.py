@@ -60,7 +60,7 @@ class Fit(Printable):
 
     @property
     def data(self) -> pd.DataFrame:
-        """The rows used, with all columns and the original index."""
+        """The rows used, with all columns and the original index. `weights=` repeats them, each with a weight of 1."""
         return self.used.copy()
 
     @property

@@ -12,6 +12,7 @@ from bayeval.engines.health import Health
 from bayeval.engines.prior_checks import prior_cautions
 from bayeval.engines.problem import Problem
 from bayeval.fitting.estimates import summarise
+from bayeval.fitting.recipes import Recipe
 from bayeval.model.specification import Model
 from bayeval.support.display import Section, to_precision
 from bayeval.support.errors import counted, shown
@@ -26,6 +27,8 @@ class Fitted(Protocol):
     def model(self) -> Model: ...
     @property
     def posterior(self) -> Draws: ...
+    @property
+    def recipe(self) -> Recipe: ...
     @property
     def used(self) -> UsedRows: ...
     @property
@@ -56,18 +59,16 @@ def describe(fit: Fitted) -> list[Section]:
 
 def heading(fit: Fitted) -> list[str]:
     model, design = fit.model, fit.model.design
-    dropped = len(fit.used.frame) - len(model.rows)
     lines = [
         f"formula: {fit.formula}",
         f"family:  {model.family.name} ({model.family.link.name} link)",
-        f"rows:    {len(model.rows):,}" + (f" ({dropped:,} more dropped for missing values)" if dropped else ""),
+        f"rows:    {len(model.rows):,}{fit.recipe.row_remark(fit.used)}",
         f"draws:   {len(fit.posterior):,} in {counted(fit.posterior.chains, 'chain')} from the "
         f"{'prior alone (prior_PD)' if model.prior_only else 'posterior'}, by the {fit.posterior.engine} engine",
     ]
     if design.outcome.is_binary:
         lines[1] += f"; success is {shown(design.outcome.labels[1]) if design.outcome.labels else 1}"
-    if design.remark:
-        lines[0] += f" ({design.remark})"
+    lines[0] += "".join(f" ({remark})" for remark in (design.remark, fit.recipe.formula_remark) if remark)
     lines[0] += "".join(f"; {name} {submodel.source}" for name, submodel in design.submodels.items())
     if design.groupings:
         sizes = {term.name: len(term.levels) for term in design.groupings}

@@ -25,7 +25,6 @@ from bayeval.fitting.fit import Fit, require_fit
 from bayeval.fitting.recipes import Recipe, Regression, Weekday
 from bayeval.fitting.stored_frame import Arrays, restore_frame, store_frame
 from bayeval.model.design import Design
-from bayeval.model.families import family_named
 from bayeval.model.formula_design import FormulaDesign
 from bayeval.model.priors import DEFAULT, CovariancePrior, Prior
 from bayeval.model.weekday_design import WeekdayDesign
@@ -45,10 +44,10 @@ def save(fit: Fit, path: str | os.PathLike[str], keep: str | Sequence[str] = ())
 
     The file holds the index and the columns that the model uses, and no others unless `keep` names them.
     """
-    design, frame = require_fit(fit).model.design, fit.used.frame
-    wanted = [*design.columns, *([keep] if isinstance(keep, str) else keep)]
+    design, frame = require_fit(fit).model.design, fit.used.as_given
+    wanted = [*design.columns, *fit.recipe.row_columns, *([keep] if isinstance(keep, str) else keep)]
     require_columns(frame, wanted, "The fit's data")
-    arrays: Arrays = {"draws": fit.posterior.values, "used_rows": fit.used.kept}
+    arrays: Arrays = {"draws": fit.posterior.values, "used_rows": fit.used.counts}
     if fit.posterior.divergent is not None:
         arrays["divergent"] = fit.posterior.divergent
     manifest = {
@@ -137,8 +136,11 @@ def _restore(manifest: dict[str, Any], arrays: Arrays) -> Fit:
         recipe, design = _record(Weekday, arguments), WeekdayDesign.restore(manifest["design"])
     else:
         recipe = _record(Regression, arguments)
-        design = FormulaDesign.restore(manifest["design"], family_named(recipe.family))
-    used = UsedRows(restore_frame(manifest["data"], arrays), arrays["used_rows"].astype(bool), is_partial=True)
+        design = FormulaDesign.restore(manifest["design"], recipe.distribution)
+    frame, counts = restore_frame(manifest["data"], arrays), arrays["used_rows"]
+    used = UsedRows(frame, counts.astype(bool), is_partial=True)
+    if isinstance(recipe, Regression) and recipe.weights is not None:
+        used = UsedRows.repeated(frame, counts, recipe.weights, is_partial=True)
     model = recipe.model_of(design, design.encode(used.selected, "data", outcome=True))
     sampling = Sampling.checked(**vars(_record(Sampling, manifest["sampling"])))
     names, values = model.parameters.names, np.asarray(arrays["draws"], dtype=float)

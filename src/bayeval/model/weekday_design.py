@@ -136,7 +136,9 @@ class WeekdayDesign(Design):
         """Each row's weekday, and the dates and their text format where there are any."""
         if isinstance(self.source, tuple):
             return self._from_indicators(frame, self.source), None, None
-        column = _index_dates(frame, argument) if self.source is None else frame[self.source]
+        column = index_dates(frame, argument) if self.source is None else frame[self.source]
+        if self.source is None and column.hasnans:
+            raise BayevalError(f"The index of {argument} has {column.isna().sum()} missing dates. Drop those rows.")
         codes, values = pd.factorize(column)
         if pd.api.types.is_numeric_dtype(pd.Series(list(values[:50]))) and np.max(np.asarray(values)) < 1e7:
             raise BayevalError(
@@ -171,7 +173,7 @@ class WeekdayDesign(Design):
         return (indicators.argmax(axis=1) + self.first_day) % 7
 
 
-def _index_dates(frame: pd.DataFrame, argument: str) -> pd.Series:
+def index_dates(frame: pd.DataFrame, argument: str) -> pd.Series:
     index = frame.index
     if isinstance(index, pd.PeriodIndex) and index.freqstr == "D":
         index = index.to_timestamp()
@@ -180,6 +182,4 @@ def _index_dates(frame: pd.DataFrame, argument: str) -> pd.Series:
             f"{argument} has no DatetimeIndex to take the weekdays from. Give it one, or fit with day= naming a column "
             "of dates or weekday names."
         )
-    if index.hasnans:
-        raise BayevalError(f"The index of {argument} has {index.isna().sum()} missing dates. Drop those rows.")
     return index.to_series(name="date")

@@ -23,13 +23,18 @@ def stan_lmer(
     prior_covariance: CovariancePrior = _DEFAULT_COVARIANCE,
     prior_PD: bool = False,
     submodels: Mapping[str, str] | None = None,
+    weights: Any = None,
+    offset: Any = None,
+    subset: Any = None,
     chains: int = 4,
     iter: int = 2000,
+    warmup: int | None = None,
     seed: int | None = None,
     engine: str = "auto",
     adapt_delta: float | None = None,
     max_treedepth: int | None = None,
     cores: int | None = None,
+    refresh: int | None = None,
 ) -> Fit:
     """`stan_glmer` with the Gaussian family."""
     return stan_glmer(**locals(), family="gaussian")

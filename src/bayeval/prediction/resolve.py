@@ -12,6 +12,7 @@ from bayeval.data.frames import as_frame
 from bayeval.data.missing import complete_rows, select_rows
 from bayeval.data.row_values import UsedRows
 from bayeval.fitting.fit import Fit
+from bayeval.fitting.row_arguments import read_frequencies
 from bayeval.model.design import Design, Rows
 from bayeval.model.specification import Model
 from bayeval.prediction.blocks import Block, Predictions
@@ -98,14 +99,19 @@ def rows_of(
         return fit.model.rows.take(np.arange(0)), UsedRows.all_of(frame)
     needed = [*design.predictor_columns, *(design.group_columns if known_groups else ())]
     needed += design.outcome.columns if scoring else design.outcome.trial_columns
+    weights = fit.recipe.weights if scoring and fit.recipe.weights in frame.columns else None
+    needed += [] if weights is None else [weights]
     action = "Dropped" if scoring else "Made no prediction for"
     kept = complete_rows(frame, list(dict.fromkeys(needed)), dated=design.reads_index, action=action)
     if scoring:
         kept[kept] = design.outcome.observed_rows(select_rows(frame, kept))
+    used = UsedRows(frame, kept)
+    if weights is not None:
+        used = UsedRows.repeated(frame, read_frequencies(frame, weights, kept), weights)
     rows = design.encode(
-        select_rows(frame, kept), "data", outcome=True, known_groups=known_groups, allow_new_levels=allow_new_levels
+        used.selected, "data", outcome=True, known_groups=known_groups, allow_new_levels=allow_new_levels
     )
-    return rows, UsedRows(frame, kept)
+    return rows, used
 
 
 def is_own_data(fit: Fit, rows: Rows) -> bool:

@@ -124,29 +124,22 @@ FUNCTIONS = {
 }
 
 ARGUMENTS = {
-    "stan_lmer": {"family": "It is Gaussian. For another family use be.stan_glmer."},
+    "stan_lmer": {"family link": "It is Gaussian. For another family use be.stan_glmer."},
     "stan_glm": {"prior_covariance": "It is the prior of group terms, so use be.stan_glmer, or leave it out."},
+    "fit_weekday": {"weights offset subset family link submodels": "Use be.stan_glm('y ~ weekday(date)', data)."},
     "stan_* update fit_weekday": {
         "algorithm": "Leave it out: every fit draws from the exact posterior, and most take under a second.",
         "QR": "Leave it out: the engines allow for correlated predictors by themselves.",
-        "refresh verbose open_progress show_messages": "Leave it out: progress is shown only for a slow fit.",
-        "warmup": "Leave it out: iter= counts the warm-up, and half of it is kept.",
+        "verbose open_progress show_messages": "Leave it out: only a slow fit shows progress, and refresh=0 hides it.",
         "thin": "Leave it out, and lower iter= for fewer draws.",
         "control": "Give adapt_delta= and max_treedepth= as arguments of their own.",
         "init init_r": "Leave it out: the chains start near the posterior's mode.",
-        "weights": (
-            "For frequencies, repeat the rows: data.loc[data.index.repeat(counts)]. For survey weights, use "
-            "be.avg_predictions(fit, weights=...). For shares of trials, write cbind(successes, failures)."
-        ),
-        "offset": "Put it in the formula, as in 'y ~ x + offset(log(exposure))'.",
-        "subset": "Select the rows first, as in data=data.query('x > 0').",
-        "link": "Leave it out: each family has its usual link, which is identity, logit or log.",
         "na_action": "Leave it out: rows that miss a used value are dropped, with a warning.",
         "contrasts": "Factors get treatment contrasts. Choose the baseline in the formula, as in C(g, base='b').",
         "prior_counts prior_smooth prior_phi prior_z prior_intercept_z": (
             "Leave it out: it is for a model that we lack."
         ),
-        "draws": "Set iter= and chains=: half of each chain's iterations are kept.",
+        "draws": "Set iter= and chains=: a chain keeps iter - warmup draws.",
         "sparse mean_PPD model x y keep_every importance_resampling save_warmup pars include chain_id evaluate "
         "sample_file diagnostic_file": _UNUSED,
     },

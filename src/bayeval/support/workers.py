@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 import numpy as np
@@ -18,6 +19,7 @@ __all__ = [
     "free_cores",
     "map_in_threads",
     "progress",
+    "progress_hidden",
     "single_threaded_blas",
     "stop_if_cancelled",
     "warning_filters_kept",
@@ -29,6 +31,7 @@ Result = TypeVar("Result")
 _MOST_THREADS = 8  # beyond this the interpreter lock, not arithmetic, sets the pace
 _PROGRESS_DELAY_SECONDS = 2.0
 _this_thread = threading.local()
+_progress_is_hidden = ContextVar("progress_is_hidden", default=False)
 
 
 def free_cores() -> int:
@@ -111,12 +114,23 @@ def map_in_threads(work: Callable[[Task], Result], tasks: Sequence[Task], cores:
 
 
 @contextmanager
+def progress_hidden(hidden: bool) -> Iterator[None]:
+    """For this thread alone."""
+    token = _progress_is_hidden.set(hidden)
+    try:
+        yield
+    finally:
+        _progress_is_hidden.reset(token)
+
+
+@contextmanager
 def progress(description: str, total: int | None = None) -> Iterator[Callable[[], object]]:
     """Gives a function to call at each step.
 
     The bar appears after two seconds, in a terminal or notebook, and clears itself. Without `total` it is a clock.
     """
-    if _is_worker() or not ("ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())):
+    is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    if _is_worker() or _progress_is_hidden.get() or not is_watched:
         yield lambda: None
         return
     from tqdm import tqdm
