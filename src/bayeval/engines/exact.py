@@ -4,8 +4,6 @@ The coefficients integrate out, leaving a one-dimensional density for sigma. Tha
 may be wide or have two modes; the coefficients given sigma are then normal.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from bayeval.engines.contract import DeclinedError, Task
@@ -13,8 +11,8 @@ from bayeval.engines.draws import Draws
 from bayeval.engines.health import Health
 from bayeval.model.scalar_priors import scalar_log_density
 from bayeval.support.arrays import Floats, triangular_factor
+from bayeval.support.quadrature import quantiles_of_density
 
-_NEGLIGIBLE = 35.0  # log density below the peak at which no draw will ever fall
 _TOLERANCE = 1e-4  # error allowed in the tabulated log density
 
 
@@ -47,7 +45,9 @@ def sample_exactly(task: Task) -> Draws:
         return evidence - (spare_rows - 1) * log_sigma + scalar_log_density(sigma_prior, np.exp(log_sigma))
 
     landmarks = np.abs(np.r_[1.0, np.linalg.norm(misfit), residual**0.5, sigma_prior.location, sigma_prior.scale])
-    sigma = np.exp(draw_from_density(log_marginal, np.log(landmarks[landmarks > 0]), rng.random(sampling.n_draws)))
+    landmarks = np.log(landmarks[landmarks > 0])  # the density's features are there, or at least 0.5 wide
+    grid = np.union1d(np.arange(landmarks.min() - 40, landmarks.max() + 40, 0.25), landmarks)
+    sigma = np.exp(quantiles_of_density(log_marginal, grid, rng.random(sampling.n_draws), _TOLERANCE))
 
     noise = rng.standard_normal((sampling.n_draws, len(order))) * sigma[:, None]
     total = sigma[:, None] ** 2 + strength**2
@@ -72,42 +72,3 @@ def _accurate_svd(matrix: Floats) -> tuple[Floats, Floats, Floats]:
 
     values, left, right, (numerator, denominator, *_), *_ = dgejsv(matrix, joba=0, jobr=0)
     return left, values * (numerator / denominator), right.T
-
-
-def draw_from_density(log_density: Callable[[Floats], Floats], landmarks: Floats, uniforms: Floats) -> Floats:
-    """Invert the distribution function of a density whose features are at the `landmarks`, or at least 0.5 wide."""
-    grid, heights = _tabulate(
-        log_density, np.union1d(np.arange(landmarks.min() - 40, landmarks.max() + 40, 0.25), landmarks)
-    )
-    heights = np.maximum(heights - heights.max(), -700.0)
-    widths, rises = np.diff(grid), np.diff(heights)
-    rises[np.abs(rises) < 1e-12] = 1e-12
-    cumulative = np.r_[0.0, np.cumsum(widths * np.exp(heights[:-1]) * np.expm1(rises) / rises)]
-    targets = uniforms * cumulative[-1]
-    cells = np.searchsorted(cumulative, targets, side="right") - 1
-    share = (targets - cumulative[cells]) / (cumulative[cells + 1] - cumulative[cells])
-    return grid[cells] + widths[cells] * np.log1p(share * np.expm1(rises[cells])) / rises[cells]
-
-
-def _tabulate(log_density: Callable[[Floats], Floats], grid: Floats) -> tuple[Floats, Floats]:
-    """Halve each cell that could hold mass until the log density is a straight line across it."""
-    heights = log_density(grid)
-    grids, tables, peak = [grid], [heights], heights.max()
-    low, high, at_low, at_high = grid[:-1], grid[1:], heights[:-1], heights[1:]
-    for _ in range(45):
-        middle = (low + high) / 2
-        at_middle = log_density(middle)
-        grids.append(middle)
-        tables.append(at_middle)
-        peak = max(peak, at_middle.max())
-        bend = np.abs(at_middle - (at_low + at_high) / 2)
-        rounding = 1e-14 * np.abs(at_middle)
-        ceiling = np.maximum(np.maximum(at_low, at_high), at_middle) + bend
-        split = (ceiling > peak - _NEGLIGIBLE) & (bend > 4 * _TOLERANCE + rounding)  # halving quarters the error
-        if not split.any():
-            break
-        middle, at_middle = middle[split], at_middle[split]
-        low, high = np.concatenate([low[split], middle]), np.concatenate([middle, high[split]])
-        at_low, at_high = np.concatenate([at_low[split], at_middle]), np.concatenate([at_middle, at_high[split]])
-    grid, first = np.unique(np.concatenate(grids), return_index=True)
-    return grid, np.concatenate(tables)[first]

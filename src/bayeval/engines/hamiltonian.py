@@ -12,6 +12,7 @@ from bayeval.engines.contract import DeclinedError, Task
 from bayeval.engines.draws import Draws
 from bayeval.engines.health import ESS_PER_CHAIN
 from bayeval.engines.laplace.regions import Regions
+from bayeval.engines.laplace.warp import Warp
 from bayeval.engines.mcmc.kernels import State
 from bayeval.engines.mcmc.lockstep import Tuning, advance
 from bayeval.engines.mcmc.warmup import Warmup, autocorrelation_time, start_team, theta_proposal
@@ -19,7 +20,7 @@ from bayeval.support.arrays import Floats
 from bayeval.support.workers import map_in_threads, progress
 
 _ROUND = 12
-_ATTEMPTS = 3
+_ATTEMPTS = 4
 _USUAL_ACCEPTANCE = 0.8
 _WAITING_CELLS = 2**17  # of draws that are converted together
 _MOST_THINNING = 40
@@ -30,30 +31,44 @@ def sample_in_lockstep(task: Task) -> Draws:
     problem, sampling = task.problem, task.sampling
     if problem.model.design.impropriety:
         raise DeclinedError("its posterior is improper")
-    regions = Regions.of(task.modes)
-    tuning = Tuning(regions, theta_proposal(regions) if len(regions.axes) else None)
-    n_teams, team_size = _teams(task)
-    teams = [start_team(task.target, tuning, team_size, rng) for rng in task.rng.spawn(n_teams)]
-    warmup = Warmup(task.target, teams, tuning, sampling.cores, aim=sampling.adapt_delta or _USUAL_ACCEPTANCE)
-    round_length = max(_ROUND, math.ceil(100 * len(regions.axes) / (n_teams * team_size)))
+    warmup = _start(task)
+    n_chains = sum(team.theta.shape[1] for team in warmup.teams)
+    round_length = max(_ROUND, math.ceil(100 * len(warmup.tuning.regions.axes) / n_chains))
     could_mix = sampling.per_chain >= 4 * ESS_PER_CHAIN  # with fewer draws, no tuning would pass the checks
-    thinning = 0
-    for _ in range(_ATTEMPTS):
-        with progress("Warming up") as tick:
-            warmup.run(round_length, tick)
-        thinning = max(thinning, _thinning(autocorrelation_time(warmup.persistence)))
-        draws = _keep_draws(task, warmup, thinning)
+    values = np.empty((len(problem.model.parameters.names), n_chains, math.ceil(sampling.n_draws / n_chains)))
+    thinning, kept, failed, trajectories = 1, 0, 0, 0
+    for attempt in range(1, _ATTEMPTS + 1):
+        if not kept:
+            with progress("Warming up") as tick:
+                warmup.run(round_length, tick)
+            thinning = max(thinning, _thinning(autocorrelation_time(warmup.persistence)))
+            failed = trajectories = 0
+        failed += _fill(task, warmup, values[:, :, kept:], thinning)
+        trajectories += values[0, :, kept:].size * thinning
+        draws = _judged(task, values, failed, trajectories)
         health = draws.health
         if not health.has_failed_often and (health.has_mixed or not could_mix):
             return draws
-        if health.has_failed_often:
-            warmup.aim = (1 + warmup.aim) / 2
-        if not health.has_mixed:
-            thinning = max(
-                _thinning(1.5 * thinning * len(draws) / max(health.ess, 1)), min(2 * thinning, _MOST_THINNING)
-            )
-        round_length *= 3
+        if attempt == _ATTEMPTS or thinning >= _MOST_THINNING:
+            break
+        if health.has_failed_often or health.ess < len(draws) / 20:  # adapt afresh, and for longer
+            warmup.aim = (1 + warmup.aim) / 2 if health.has_failed_often else warmup.aim
+            thinning, kept, round_length = _thinning(thinning * len(draws) / max(health.ess, 1)), 0, 3 * round_length
+        else:  # it only needs to run longer
+            factor = max(_thinning(len(draws) / health.ess), 2)
+            thinning, kept = factor * thinning, values.shape[2] // factor
+            values[:, :, :kept] = values[:, :, factor - 1 :: factor]
     raise DeclinedError("the NumPy engine's chains failed their checks", draws)
+
+
+def _start(task: Task) -> Warmup:
+    regions = Regions.of(task.modes)
+    if len(task.modes) == 1 and not task.problem.is_quadratic and not task.problem.priors.has_heavy_tails:
+        regions = replace(regions, warp=Warp.where_skewed(task.modes[0].approximation))
+    tuning = Tuning(regions, theta_proposal(regions) if len(regions.axes) else None)
+    n_teams, team_size = _teams(task)
+    teams = [start_team(task.target, tuning, team_size, rng) for rng in task.rng.spawn(n_teams)]
+    return Warmup(task.target, teams, tuning, task.sampling.cores, aim=task.sampling.adapt_delta or _USUAL_ACCEPTANCE)
 
 
 def _thinning(time: float) -> int:
@@ -71,12 +86,9 @@ def _teams(task: Task) -> tuple[int, int]:
     return n_teams, total // n_teams
 
 
-def _keep_draws(task: Task, warmup: Warmup, thinning: int) -> Draws:
-    sampling, units, parameters = task.sampling, task.problem.units, task.problem.model.parameters
-    team_size = warmup.teams[0].theta.shape[1]
-    n_chains = team_size * len(warmup.teams)
-    length = math.ceil(sampling.n_draws / n_chains)
-    values = np.empty((len(parameters.names), n_chains, length))
+def _fill(task: Task, warmup: Warmup, values: Floats, thinning: int) -> int:
+    """Run the chains on, into (parameters, chains, draws) `values`. Gives the number of failed trajectories."""
+    units, length, team_size = task.problem.units, values.shape[2], warmup.teams[0].theta.shape[1]
 
     def run(number: int, tick: Callable[[], object]) -> int:
         own = values[:, number * team_size : (number + 1) * team_size]
@@ -95,9 +107,11 @@ def _keep_draws(task: Task, warmup: Warmup, thinning: int) -> Draws:
         return advance(task.target, warmup.teams[number], warmup.tuning, length * thinning, visit)[0].failed
 
     with progress("Sampling", len(warmup.teams) * length * thinning) as tick:
-        failed = sum(map_in_threads(lambda number: run(number, tick), range(len(warmup.teams)), sampling.cores))
-    reported = values.reshape(len(values), sampling.chains, -1)[:, :, : sampling.per_chain].reshape(len(values), -1)
-    draws = Draws.screened(parameters, reported, "numpy", sampling.chains, real_chains=values)
-    return replace(
-        draws, health=replace(draws.health, failed_trajectories=failed, trajectories=values[0].size * thinning)
-    )
+        return sum(map_in_threads(lambda number: run(number, tick), range(len(warmup.teams)), task.sampling.cores))
+
+
+def _judged(task: Task, values: Floats, failed: int, trajectories: int) -> Draws:
+    chains, per_chain = task.sampling.chains, task.sampling.per_chain
+    reported = values.reshape(len(values), chains, -1)[:, :, :per_chain].reshape(len(values), -1)
+    draws = Draws.screened(task.problem.model.parameters, reported, "numpy", chains, real_chains=values)
+    return replace(draws, health=replace(draws.health, failed_trajectories=failed, trajectories=trajectories))

@@ -12,6 +12,7 @@ from bayeval.engines.laplace.approximation import Approximation
 from bayeval.engines.laplace.climb import Mode
 from bayeval.engines.laplace.conditional import Conditional
 from bayeval.engines.laplace.priors import LatentPrecision
+from bayeval.engines.laplace.warp import Warp
 from bayeval.support.arrays import Floats, Ints, column_dots
 
 _MIXING_SD = 1.3  # about that of the log of a mixing variable
@@ -24,6 +25,7 @@ class Regions:
     spreads: list[Floats]
     shares: Floats  # of the mass, by Laplace's method
     approximations: list[Approximation]
+    warp: Warp | None = None
 
     @classmethod
     def of(cls, modes: Sequence[Mode]) -> Regions:

@@ -16,6 +16,7 @@ from bayeval.engines.laplace.conditional import Conditional
 from bayeval.engines.laplace.priors import LatentPrecision
 from bayeval.engines.laplace.regions import Patchwork, Regions
 from bayeval.engines.laplace.target import Target, finite_or_lowest
+from bayeval.engines.laplace.warp import Warp
 from bayeval.engines.mcmc.by_chain import choose, some_chains
 from bayeval.engines.mcmc.mixture import Mixture
 from bayeval.support.arrays import Floats, column_dots
@@ -33,6 +34,7 @@ class Frame:
     theta: Floats
     precision: LatentPrecision
     conditional: Conditional | Patchwork
+    warp: Warp | None
     log_weight: Floats  # its part of the log density, less that of the proposal
 
     @classmethod
@@ -42,7 +44,11 @@ class Frame:
         log_weight += conditional.log_jacobian + target.likelihood.normaliser(theta)
         if proposal is not None:
             log_weight -= proposal.log_density(theta[regions.axes])
-        return cls(theta, precision, conditional, log_weight)
+        return cls(theta, precision, conditional, regions.warp, log_weight)
+
+    def standardise(self, latent: Floats) -> Floats:
+        z = self.conditional.standardise(latent)
+        return z if self.warp is None else self.warp.invert(z)
 
 
 @dataclass
@@ -55,7 +61,8 @@ class Position:
 
     @classmethod
     def at(cls, target: Target, frame: Frame, z: Floats, *, with_density: bool = True) -> Position:
-        latent = frame.conditional.place(z)
+        warped = None if frame.warp is None else frame.warp.apply(z)
+        latent = frame.conditional.place(z if warped is None else warped.values)
         predictors = target.likelihood.predictors(latent, frame.theta)
         deviations = latent - target.priors.location
         prior_gradient = frame.precision.times(deviations)
@@ -65,6 +72,9 @@ class Position:
         gradient = target.likelihood.gradient(predictors)
         gradient -= prior_gradient
         force = frame.conditional.gather(gradient)
+        if warped is not None:
+            warped.carry_back(force)
+            density += warped.log_jacobian if with_density else 0.0
         force += z
         return cls(z, latent, force.clip(-_STRONGEST_FORCE, _STRONGEST_FORCE, out=force), finite_or_lowest(density))
 
@@ -76,7 +86,7 @@ class State:
 
     @classmethod
     def of(cls, target: Target, frame: Frame, latent: Floats) -> State:
-        return cls(frame, Position.at(target, frame, frame.conditional.standardise(latent)))
+        return cls(frame, Position.at(target, frame, frame.standardise(latent)))
 
 
 def rotate(target: Target, state: State, rng: np.random.Generator, angle: Floats, steps: int) -> Floats:

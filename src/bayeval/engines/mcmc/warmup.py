@@ -13,7 +13,8 @@ from bayeval.engines.laplace.climb import climb_theta
 from bayeval.engines.laplace.expansion import Expansion
 from bayeval.engines.laplace.regions import Regions
 from bayeval.engines.laplace.target import Target
-from bayeval.engines.mcmc.kernels import Frame, State
+from bayeval.engines.laplace.warp import Warp
+from bayeval.engines.mcmc.kernels import Frame, Position, State
 from bayeval.engines.mcmc.lockstep import USUAL_TURN, Record, Team, Tuning, advance
 from bayeval.engines.mcmc.mixture import Component, Mixture
 from bayeval.support.arrays import Floats
@@ -38,9 +39,8 @@ def start_team(target: Target, tuning: Tuning, n_chains: int, rng: np.random.Gen
     if tuning.proposal is not None:
         theta[regions.axes] = replace(tuning.proposal, df=100.0, safe_share=1e-9).draw(rng, n_chains)
     with np.errstate(all="ignore"):
-        latent = Frame.at(target, regions, theta).conditional.place(
-            0.7 * rng.standard_normal((len(mode.centre), n_chains))
-        )
+        z = 0.7 * rng.standard_normal((len(mode.centre), n_chains))
+        latent = Position.at(target, Frame.at(target, regions, theta), z).latent
         is_lost = ~np.isfinite(target.log_density(latent, theta))
     theta[:, is_lost], latent[:, is_lost] = mode.theta, mode.centre
     return Team(rng, theta, latent)
@@ -103,7 +103,7 @@ class Warmup:
         theta, latent = (np.hstack(parts) for parts in zip(*snapshots, strict=True))
         with np.errstate(all="ignore"):
             regions = self._expanded_again(theta, latent)
-            z = Frame.at(self.target, regions, theta).conditional.standardise(latent)
+            z = Frame.at(self.target, regions, theta).standardise(latent)
         self.tuning = replace(self.tuning, regions=regions, step=_mean_step(rounds), turn=_turn(z))
         self._replace_stuck_chains(rounds)
         return self.tuning.proposal is not None and self._adapt_theta(rounds, is_early)
@@ -120,7 +120,8 @@ class Warmup:
                 approximations[number] = Approximation(
                     Expansion.around(self.target, latent[:, inside], theta[:, inside])
                 )
-        return replace(regions, approximations=approximations)
+        warp = None if regions.warp is None else Warp.along(approximations[0], regions.warp.axes)
+        return replace(regions, approximations=approximations, warp=warp)
 
     def _replace_stuck_chains(self, rounds: list[_Round]) -> None:
         """A start can be too far out to come back from in good time."""
