@@ -37,6 +37,11 @@ def _install_bambi(prefix: Path) -> None:
     subprocess.run([prefix / "bin/pip", "install", "--quiet", "bambi", "nutpie", "matplotlib"], check=True)
 
 
+def _install_forecasters(prefix: Path) -> None:
+    venv.create(prefix, with_pip=True)
+    subprocess.run([prefix / "bin/pip", "install", "--quiet", "prophet", "statsmodels"], check=True)
+
+
 def _install_bayeval(prefix: Path) -> None:
     venv.create(prefix, with_pip=True)  # without the test dependencies, some of which pandas would import
     subprocess.run([prefix / "bin/pip", "install", "--quiet", "--editable", HERE.parent], check=True)
@@ -50,6 +55,7 @@ def command(library: str) -> list[Path]:
         "rstanarm": (ENVIRONMENTS / "rstanarm", _install_rstanarm, "bin/Rscript", "with_rstanarm.R"),
         "lme4": (ENVIRONMENTS / "rstanarm", _install_rstanarm, "bin/Rscript", "with_lme4.R"),
         "bambi": (ENVIRONMENTS / "bambi", _install_bambi, "bin/python", "with_bambi.py"),
+        "forecasters": (ENVIRONMENTS / "forecasters", _install_forecasters, "bin/python", "with_forecasters.py"),
     }[library]
     if not (environment / "installed").exists():
         shutil.rmtree(environment, ignore_errors=True)

@@ -5,7 +5,9 @@ from functools import partial
 
 import at_scale
 import cases
+import daily_series
 import pandas as pd
+from backtest import backtest
 from contestants import Options
 from point_estimates import beside
 from side_by_side import chapter, cross_validation, effective_draws
@@ -23,6 +25,8 @@ PARTS = {
     "lme4-logistic": partial(beside, "lme4", "Large logistic hierarchical", cases.LOGISTIC_BESIDE_LME4),
     "lme4-gaussian": partial(beside, "lme4", "Large Gaussian hierarchical", cases.GAUSSIAN_BESIDE_LME4),
     "statsmodels": partial(beside, "statsmodels", "Wide logistic", cases.BESIDE_STATSMODELS),
+    "backtest": partial(backtest, "Forecasts", daily_series.REPORTED),
+    "backtest-tuning": partial(backtest, "Forecasts of the tuning series", daily_series.TUNING),
     "large": at_scale.large,
     "growth": at_scale.growth,
     "compile": at_scale.first_compile,
