@@ -54,7 +54,7 @@ def paired_elpd(models: Models, *others: Compared) -> dict[str, ScoredRows]:
             )
     results = paired(_on_one_scale(results))
     _require_one_kind_of_density(results)
-    _require_same_folds(results)
+    require_same_folds(results)
     return results
 
 
@@ -120,7 +120,7 @@ def _require_one_kind_of_density(results: dict[str, ScoredRows]) -> None:
         )
 
 
-def _require_same_folds(results: dict[str, ScoredRows]) -> None:
+def require_same_folds(results: dict[str, ScoredRows]) -> None:
     (first_name, first), *rest = results.items()
     for name, other in rest:
         if first.folds is None or other.folds is None:
@@ -128,5 +128,6 @@ def _require_same_folds(results: dict[str, ScoredRows]) -> None:
         if not (is_same_partition(first.folds, other.folds) and first.dependence.is_same(other.dependence)):
             raise BayevalError(
                 f"{shown(first_name)} and {shown(name)} were cross-validated on different folds. Give both the same "
-                "k, group, strata and seed on rows in the same order, or the same folds=."
+                "k, group, strata and seed on rows in the same order, or the same folds=; for cv_rolling, the same "
+                "initial, horizon and step."
             )

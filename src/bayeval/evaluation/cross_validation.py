@@ -27,7 +27,13 @@ from bayeval.evaluation.fold_workers import (
 from bayeval.evaluation.folds import Plan, kfold_plan, rolling_plan
 from bayeval.evaluation.row_statistics import Intervals, concatenate
 from bayeval.evaluation.scored import HeldOut, ScoredRows, join_observed, take_observed
-from bayeval.evaluation.summaries import accuracy_rates, confusion_counts, require_binary, summarise_predictions
+from bayeval.evaluation.summaries import (
+    accuracy_rates,
+    confusion_counts,
+    is_covered,
+    require_binary,
+    summarise_predictions,
+)
 from bayeval.evaluation.tail_densities import tail_troubles
 from bayeval.fitting.fit import Fit, refit_sampling
 from bayeval.model.design import Design
@@ -49,6 +55,7 @@ class CrossValidation(HeldOut, Printable):
 
     plan: Plan
     fold_summaries: tuple[dict[str, float], ...]
+    fit: Fit | None = None  # what was cross-validated, unless it was a function
 
     @property
     def folds(self) -> pd.DataFrame:
@@ -62,8 +69,13 @@ class CrossValidation(HeldOut, Printable):
 
     @property
     def pointwise(self) -> pd.DataFrame:
-        """A row for each tested row, in data order: `fold`, the columns of `prediction_table`, and the row's scores."""
+        """A row for each tested row, in data order: `fold`, the columns of `prediction_table`, and the row's scores.
+
+        A backtest has `horizon` too: how many periods ahead the row was, from 1.
+        """
         table = self.scored.table()
+        if self.scored.horizons is not None:
+            table.insert(0, "horizon", self.scored.horizons)
         table.insert(0, "fold", self.scored.folds)
         return table
 
@@ -135,6 +147,7 @@ def cv_rolling(
     initial: int | None = None,
     horizon: int | None = None,
     step: int | None = None,
+    total: bool = False,
     seed: int | None = None,
     n_jobs: int | None = None,
     y: str | None = None,
@@ -152,13 +165,16 @@ def cv_rolling(
 
     Args:
         model: As in `cv_kfold`, like `data` and the arguments from `n_jobs` on.
-        order: The column of dates or numbers; by default a weekday model's dates, or a DatetimeIndex.
+        order: The column of dates or numbers; by default the model's own time column, or a DatetimeIndex.
         initial: The periods in the first training window; half by default.
         horizon: The periods tested in each fold; a tenth of the rest by default.
         step: How far each window moves on: `horizon` by default, and never less.
+        total: Adds `total_within_50` and `total_within_95`: whether the intervals of the sum of a fold's rows, in the
+            data's units, hold the true sum. Each draw that a function returns must then be one path.
         seed: Changes the refits' randomness.
     """
-    subject = Subject.of(model, data, y, Intervals.checked(prob_inner, prob_outer), scale, seed, backtest=True)
+    intervals = Intervals.checked(prob_inner, prob_outer)
+    subject = Subject.of(model, data, y, intervals, scale, seed, backtest=True, total=flag("total", total))
     times = time_order(subject.used, subject.design, order)
     if times is None:
         raise BayevalError("cv_rolling needs order=, the column of dates or numbers that puts the rows in time order.")
@@ -198,6 +214,7 @@ class Subject:
     intervals: Intervals
     scale: str = "model"
     model: Model | None = None
+    fit: Fit | None = None
 
     @property
     def design(self) -> Design | None:
@@ -214,12 +231,13 @@ class Subject:
         seed: int | None,
         *,
         backtest: bool = False,
+        total: bool = False,
     ) -> Subject:
         frame = None if data is None else as_frame(data).copy()
         if isinstance(model, Fit):
             if y is not None:
                 raise BayevalError("y= is for a function. A fit takes its outcome from its formula.")
-            return cls.of_fit(model, frame, intervals, scale, seed, backtest=backtest)
+            return cls.of_fit(model, frame, intervals, scale, seed, backtest=backtest, total=total)
         if not callable(model):
             raise TypeError(
                 "Cross-validation refits, so it needs a Fit or a function (train, test) -> yrep, "
@@ -232,7 +250,7 @@ class Subject:
             )
         used = UsedRows(frame, complete_rows(frame, [y]))
         rows = used.selected
-        worker = FunctionCaller(model, rows, *read_outcome(rows[y]), intervals)
+        worker = FunctionCaller(model, rows, *read_outcome(rows[y]), intervals, total)
         return cls(getattr(model, "__name__", "function"), worker, used, intervals)
 
     @classmethod
@@ -245,6 +263,7 @@ class Subject:
         seed: int | None = None,
         *,
         backtest: bool = False,
+        total: bool = False,
     ) -> Subject:
         outcome = fit.model.design.outcome
         requested_transform(outcome, scale)
@@ -257,8 +276,8 @@ class Subject:
             split = RelearntDesign(fit.recipe, model.design.outcome, used.selected[model.design.columns])
         # Not the fit's resolved seed: an unseeded fit would then give other results each time that it is made.
         seeds = (optional_seed(seed) or 0, fit.sampling.seed or 0)
-        worker = Refitter(split, refit_sampling(fit), intervals, scale, seeds)
-        return cls(fit.formula, worker, used, intervals, scale, model)
+        worker = Refitter(split, refit_sampling(fit), intervals, scale, seeds, total)
+        return cls(fit.formula, worker, used, intervals, scale, model, fit)
 
 
 def _refuse_group_as_predictor(model: Model, group: Any, plan: Plan) -> None:
@@ -288,13 +307,22 @@ def _run(subject: Subject, plan: Plan, n_jobs: int | None, cutoff: float, stable
     ]
     if troubles:
         warn(" ".join(troubles))
-    summaries = tuple(
-        accuracy_rates(confusion_counts(result.columns, cutoff))
-        if scored.observed.binary
-        else summarise_predictions(result.columns, subject.intervals, stable)
-        for result in results
+
+    def summary(result: FoldResult) -> dict[str, float]:
+        if scored.observed.binary:
+            found = accuracy_rates(confusion_counts(result.columns, cutoff))
+        else:
+            found = summarise_predictions(result.columns, subject.intervals, stable)
+        if result.total is not None:
+            found |= {
+                f"total_within_{name}": is_covered(result.total, name).mean() for name in scored.intervals.by_name
+            }
+        return found
+
+    summaries = tuple(map(summary, results))
+    return CrossValidation(
+        scored, subject.name, subject.scale, cutoff, stable, plan=plan, fold_summaries=summaries, fit=subject.fit
     )
-    return CrossValidation(scored, subject.name, subject.scale, cutoff, stable, plan=plan, fold_summaries=summaries)
 
 
 def join_folds(subject: Subject, plan: Plan, results: Sequence[FoldResult]) -> ScoredRows:
@@ -309,6 +337,7 @@ def join_folds(subject: Subject, plan: Plan, results: Sequence[FoldResult]) -> S
         subject.intervals,
         plan.dependence,
         folds=plan.fold[tested],
+        horizons=plan.horizons,
         unreliable=np.concatenate([result.unreliable for result in results])[order],
     )
 

@@ -14,6 +14,7 @@ from bayeval.engines.health import Health
 from bayeval.engines.settings import Sampling
 from bayeval.evaluation.row_statistics import Columns, Intervals
 from bayeval.evaluation.tail_densities import held_out_statistics
+from bayeval.evaluation.totals import data_scale, total_statistics
 from bayeval.fitting.recipes import Recipe
 from bayeval.model.design import Rows
 from bayeval.model.outcome import Outcome
@@ -36,6 +37,7 @@ class FoldResult:
     on_prior: Bools  # the rows with a level that no training row has
     health: Health | None = None
     untrained: list[str] = field(default_factory=list)  # those levels
+    total: Columns | None = None  # of the sum of the rows, where it was asked for
 
 
 class FoldWorker(Protocol):
@@ -83,6 +85,7 @@ class Refitter:
     intervals: Intervals
     scale: str
     seeds: tuple[int, ...]
+    total: bool = False
 
     def __call__(self, number: int, train: Ints, test: Ints) -> FoldResult:
         model, rows = self.split(train, test)
@@ -100,7 +103,11 @@ class Refitter:
             model.design, posterior, rows, int(rng.integers(2**63)), scale=self.scale, fitted_to=model
         )
         columns, unreliable = held_out_statistics(source, self.intervals)
-        return FoldResult(columns, source.observed, unreliable, on_prior, posterior.health, untrained)
+        total = None
+        if self.total:
+            paths = FitPredictions(model.design, posterior, rows, source.seed, scale=data_scale(model.design.outcome))
+            total = total_statistics(paths, np.zeros(len(rows), dtype=np.intp), self.intervals)
+        return FoldResult(columns, source.observed, unreliable, on_prior, posterior.health, untrained, total)
 
 
 def _untrained_levels(training: Rows, test: Rows) -> tuple[Bools, list[str]]:
@@ -122,13 +129,15 @@ class FunctionCaller:
     y: pd.Series
     classes: tuple[str, ...]
     intervals: Intervals
+    total: bool = False
 
     def __call__(self, number: int, train: Ints, test: Ints) -> FoldResult:
         yrep = self.function(self.frame.iloc[train].copy(), self.frame.iloc[test].copy())
         source = ArrayPredictions(self.y.iloc[test], self.classes, read_draws(yrep, "yrep", len(test)), None)
         source.seed = number
         columns, unreliable = held_out_statistics(source, self.intervals)
-        return FoldResult(columns, source.observed, unreliable, on_prior=np.zeros(len(test), dtype=bool))
+        total = total_statistics(source, np.zeros(len(test), dtype=np.intp), self.intervals) if self.total else None
+        return FoldResult(columns, source.observed, unreliable, on_prior=np.zeros(len(test), dtype=bool), total=total)
 
 
 def level_troubles(results: Sequence[FoldResult], noun: str) -> list[str]:

@@ -37,6 +37,14 @@ class Plan:
             return Serial(self.periods[tested], self.fold[tested])
         return Independent() if self.clusters is None else Clustered(self.clusters[tested])
 
+    @property
+    def horizons(self) -> Ints | None:
+        """Of the tested rows, where training looks only back."""
+        if self.periods is None:
+            return None
+        folds, periods = self.fold[self.fold > 0], self.periods[self.fold > 0]
+        return periods - pd.Series(periods).groupby(folds).transform("min").to_numpy() + 1
+
     def failure(self, number: int, error: Exception) -> BayevalError:
         """`error` again, naming the fold."""
         place = f"Cross-validation failed in fold {number} of {self.count}."

@@ -30,6 +30,7 @@ class ScoredRows:
     intervals: Intervals = field(default_factory=Intervals)
     dependence: Dependence = field(default_factory=Independent)
     folds: Ints | None = None  # where rows were held out in folds
+    horizons: Ints | None = None  # in a backtest, how many periods ahead each row was, from 1
     unreliable: Bools | None = None  # the rows whose `elpd` cannot be trusted, where that was checked
     in_sample: FitPredictions | None = None  # set where a fit is scored on its own rows
 
@@ -67,21 +68,27 @@ class ScoredRows:
 
     def split(self, by: Any) -> tuple[pd.Index, Iterator[tuple[Ints, Columns]]]:
         """The groups of `by`, and each one's row positions and columns. Without `by` there is one group."""
-        codes, labels = self.used.groups(by, "by")
-        groups = ((rows, self._columns_at(rows)) for rows in group_positions(codes))
+        used = self.used
+        if self.horizons is not None and "horizon" not in used.frame.columns:
+            horizons = np.zeros(len(used.frame), dtype=np.intp)
+            horizons[used.kept] = self.horizons
+            used = replace(used, frame=used.frame.assign(horizon=horizons))
+        codes, labels = used.groups(by, "by")
+        groups = ((rows, self.columns_at(rows)) for rows in group_positions(codes))
         return pd.RangeIndex(1) if by is None else labels, groups
 
-    def _columns_at(self, positions: Ints) -> Columns:
+    def columns_at(self, positions: Ints) -> Columns:
         return {name: column[positions] for name, column in self.columns.items()}
 
     def _take(self, positions: Ints, used: UsedRows) -> ScoredRows:
         return replace(
             self,
-            columns=self._columns_at(positions),
+            columns=self.columns_at(positions),
             observed=take_observed(self.observed, positions),
             used=used,
             dependence=self.dependence.take(positions),
             folds=None if self.folds is None else self.folds[positions],
+            horizons=None if self.horizons is None else self.horizons[positions],
             unreliable=None if self.unreliable is None else self.unreliable[positions],
             in_sample=None if self.in_sample is None else self.in_sample.take(positions),
         )

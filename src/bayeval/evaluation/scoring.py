@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 
 from bayeval.evaluation.dependence import Estimate
 from bayeval.evaluation.row_statistics import Columns
+from bayeval.evaluation.score_comparison import paired_scores
 from bayeval.evaluation.scored import HeldOut, ScoredRows, score_rows, stated_intervals
 from bayeval.evaluation.summaries import is_covered
 from bayeval.evaluation.tail_densities import tail_troubles
@@ -20,7 +22,7 @@ from bayeval.support.errors import warn
 
 
 def scores(
-    model: AnyModel | HeldOut | None = None,
+    model: AnyModel | HeldOut | Mapping[str, AnyModel | HeldOut] | None = None,
     data: Any = None,
     *,
     by: Any = None,
@@ -40,46 +42,86 @@ def scores(
     for a fit on its own rows, and otherwise 1 - SSE/SST of the predictive mean.
 
     A cross-validation is scored out of fold. With `by`, the index is (group, score). `log_lik` may go with `y` and
-    `yrep`; the other arguments are those of `prediction_summary`.
+    `yrep`; the other arguments are those of `prediction_summary`. A backtest takes `by="horizon"`.
+
+    A dict of models, or of cross-validations on the same folds, gives columns for each. They gain `diff`, the score
+    minus that of the first in the dict, and its paired `se_diff`.
     """
-    intervals = stated_intervals(model, prob_inner, prob_outer)
-    arguments = {"y": y, "yrep": yrep, "log_lik": log_lik, "scale": scale, "re_form": re_form}
-    scored = score_rows(model, data, intervals, scores=True, allow_new_levels=allow_new_levels, **arguments)
-    if scored.folds is None:  # a cross-validation has already said so
-        for trouble in tail_troubles(scored.used.index, scored.unreliable):
-            warn(trouble)
-    return score_table(scored, by)
+    arguments = {"y": y, "yrep": yrep, "log_lik": log_lik, "re_form": re_form, "allow_new_levels": allow_new_levels}
+
+    def score(one: object, scale: str | None) -> ScoredRows:
+        intervals = stated_intervals(one, prob_inner, prob_outer)
+        scored = score_rows(one, data, intervals, scores=True, scale=scale, **arguments)
+        if scored.folds is None:  # a cross-validation has already said so
+            for trouble in tail_troubles(scored.used.index, scored.unreliable):
+                warn(trouble)
+        return scored
+
+    if not isinstance(model, Mapping):
+        return score_table(score(model, scale), by)
+    results = paired_scores(model, score, scale)
+    first = next(iter(results.values()))
+    tables = {name: score_table(scored, by, against=first) for name, scored in results.items()}
+    longest = max(tables.values(), key=len).index  # a function has no log score
+    return pd.concat(
+        {name: table.reindex(longest.union(table.index, sort=False)) for name, table in tables.items()},
+        axis=1,
+        names=["model", None],
+    )
 
 
-def score_table(scored: ScoredRows, by: Any = None) -> pd.DataFrame:
-    labels, groups = scored.split(by)
-    found = [score_group(scored, positions, rows) for positions, rows in groups]
+def score_table(scored: ScoredRows, by: Any = None, against: ScoredRows | None = None) -> pd.DataFrame:
+    """`against` is another model on the same rows. It adds the paired differences from that one."""
+    labels, groups = (scored if against is None else against).split(by)
+    positions = [rows for rows, _ in groups]
+    found = [score_group(scored, rows, scored.columns_at(rows)) for rows in positions]
     index = pd.Index(found[0], name="score")
     if by is not None:
         outer = labels.repeat(len(index))
         levels = [outer.get_level_values(level) for level in range(outer.nlevels)]
         index = pd.MultiIndex.from_arrays([*levels, np.tile(index, len(labels))], names=[*labels.names, "score"])
-    return pd.DataFrame([row for group in found for row in group.values()], index, ["estimate", "se", "expected"])
+    table = pd.DataFrame([row for group in found for row in group.values()], index, ["estimate", "se", "expected"])
+    if against is not None:
+        differences = [_differences(scored, against, rows) for rows in positions]
+        table[["diff", "se_diff"]] = [group.get(name, (np.nan, np.nan)) for group in differences for name in found[0]]
+    return table
 
 
 def score_group(scored: ScoredRows, positions: Ints, rows: Columns) -> dict[str, tuple[float, float, float]]:
     """Each score's estimate, standard error and expected value."""
     average = scored.dependence.take(positions).average
-    y, mean = rows["y"], rows["mean"]
-    found = {"crps": average(rows["crps"])}
-    if "elpd" in rows:  # an infinite Jacobian leaves no density to score
-        found["log_score"] = average(np.where(rows["elpd"] == np.inf, np.nan, rows["elpd"]))
-    found["bias"] = average(mean - y)
-    names = scored.intervals.by_name
-    found |= {f"width_{name}": average(rows[f"upper_{name}"] - rows[f"lower_{name}"]) for name in names}
-    found |= {f"coverage_{name}": average(is_covered(rows, name).astype(float)) for name in names}
-    found["r2"] = (
-        _bayesian_r2(scored.in_sample.take(positions)) if scored.in_sample else average(_r2_influence(y, mean))
-    )
-    if scored.observed.binary:
-        found |= {"brier": average((mean - y) ** 2), "auc": average(_auc_influence(y == 1, mean))}
-    expected = {f"coverage_{name}": float(rows[f"expected_{name}"].mean()) for name in names}
+    found = {name: average(values) for name, values in _pointwise_scores(scored, rows).items()}
+    if scored.in_sample:
+        found["r2"] = _bayesian_r2(scored.in_sample.take(positions))
+    expected = {f"coverage_{name}": float(rows[f"expected_{name}"].mean()) for name in scored.intervals.by_name}
     return {name: (*estimate, expected.get(name, np.nan)) for name, estimate in found.items()}
+
+
+def _pointwise_scores(scored: ScoredRows, rows: Columns) -> Columns:
+    """Values whose means are the scores."""
+    y, mean, names = rows["y"], rows["mean"], scored.intervals.by_name
+    found = {"crps": rows["crps"]}
+    if "elpd" in rows:  # an infinite Jacobian leaves no density to score
+        found["log_score"] = np.where(rows["elpd"] == np.inf, np.nan, rows["elpd"])
+    found["bias"] = mean - y
+    found |= {f"width_{name}": rows[f"upper_{name}"] - rows[f"lower_{name}"] for name in names}
+    found |= {f"coverage_{name}": is_covered(rows, name).astype(float) for name in names}
+    with np.errstate(invalid="ignore"):  # a mean may not exist
+        found["r2"] = _r2_influence(y, mean)
+    if scored.observed.binary:
+        found |= {"brier": (mean - y) ** 2, "auc": _auc_influence(y == 1, mean)}
+    return found
+
+
+def _differences(scored: ScoredRows, against: ScoredRows, positions: Ints) -> dict[str, Estimate]:
+    own, other = (_pointwise_scores(result, result.columns_at(positions)) for result in (scored, against))
+    if scored.in_sample or against.in_sample:  # the Bayesian R2 is no mean over rows
+        del own["r2"]
+    if {scored.observed.discrete, against.observed.discrete} == {True, False}:  # a probability against a density
+        own.pop("log_score", None)
+    average = scored.dependence.take(positions).average
+    with np.errstate(invalid="ignore"):
+        return {name: average(own[name] - other[name]) for name in own if name in other}
 
 
 def _bayesian_r2(source: FitPredictions) -> Estimate:

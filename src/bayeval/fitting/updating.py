@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from bayeval.data.frames import GIVEN_COLUMNS, as_frame
+from bayeval.data.row_values import UsedRows
 from bayeval.engines.settings import Sampling
 from bayeval.fitting.calls import sampled
 from bayeval.fitting.fit import Fit, require_fit
@@ -15,6 +16,7 @@ from bayeval.fitting.recipes import Recipe, Regression, Weekday
 from bayeval.fitting.row_arguments import as_text
 from bayeval.model.formula import updated_formula
 from bayeval.model.priors import DEFAULT, decov
+from bayeval.model.specification import Model
 from bayeval.model.syntax import Name, names_in, parse_sides, source
 from bayeval.model.weekday_design import day_source, index_dates
 from bayeval.support.errors import BayevalError, shown, suggestion
@@ -31,7 +33,13 @@ def update(fit: Fit, formula: str | None = None, **changes: Any) -> Fit:
     A weekday model with dates takes a formula and the other arguments of `stan_glm` too. It is then the regression
     `y ~ weekday(date)`, with the default priors.
     """
-    recipe, refresh = require_fit(fit).recipe, changes.pop("refresh", None)
+    refresh = changes.pop("refresh", None)
+    return sampled(*revised(fit, formula, **changes), refresh)
+
+
+def revised(fit: Fit, formula: str | None = None, **changes: Any) -> tuple[Recipe, Sampling, Model, UsedRows]:
+    """All that `update` does before it samples."""
+    recipe = require_fit(fit).recipe
     frame = as_frame(changes["data"]).copy() if "data" in changes else fit.used.as_given
     if formula is not None:
         changes["formula"] = formula
@@ -45,16 +53,17 @@ def update(fit: Fit, formula: str | None = None, **changes: Any) -> Fit:
     texts, frame = as_text({name: changes[name] for name in GIVEN_COLUMNS if name in changes}, frame)
     after = _changed(fit, recipe, changes | texts, frame)
     if changes.keys() <= {*sampling, *fit.recipe.PRIOR_ARGUMENTS}:  # the same design, even from an older release
-        return sampled(after, settings, after.model_of(fit.model.design, fit.model.rows), fit.used, refresh)
+        return after, settings, after.model_of(fit.model.design, fit.model.rows), fit.used
     model, used = after.build_on(frame, fit.model.design.outcome)
     is_partial = fit.used.is_partial and "data" not in changes
-    return sampled(after, settings, model, replace(used, is_partial=is_partial), refresh)
+    return after, settings, model, replace(used, is_partial=is_partial)
 
 
 def _changed(fit: Fit, recipe: Recipe, changes: dict[str, Any], frame: pd.DataFrame) -> Recipe:
     stated = {name: changes[name] for name in vars(recipe) if name in changes}
     if isinstance(recipe, Weekday):
-        return replace(recipe, **stated | {"day": day_source(stated.get("day", recipe.day))})
+        stated["day"] = day_source(stated.get("day", recipe.day))
+        return replace(recipe, **stated)
     if "formula" in stated:
         if "data" not in changes:
             names = names_in(*filter(None, parse_sides(stated["formula"])))
