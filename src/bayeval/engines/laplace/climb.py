@@ -59,7 +59,8 @@ def near_the_data(target: Target) -> tuple[Floats, Floats]:
 def climb(target: Target, latent: Floats, theta: Floats, *, held: int | None = None, rounds: int = 100) -> Mode:
     """`held` is a coordinate of `theta` that stays as it is."""
     priors, n_theta = target.priors, target.units.n_theta
-    free = np.delete(np.arange(n_theta), [] if held is None else held)
+    free = np.flatnonzero(np.arange(n_theta) != held)
+    free_mixing = np.arange(n_theta, len(theta)) != held
     spread, zeros = np.eye(n_theta), np.zeros_like(latent)
     is_exact = target.problem.is_quadratic
     approximation = Approximation(Expansion.around(target, latent, theta))
@@ -79,7 +80,7 @@ def climb(target: Target, latent: Floats, theta: Floats, *, held: int | None = N
                 latent = newton_step(latent, theta)[0]
             gain = theta_gain + (0.0 if is_exact and not len(priors.heavy) else gain)
         theta = theta.copy()
-        theta[priors.mixing] = priors.likeliest_mixing(latent)
+        theta[priors.mixing][free_mixing] = priors.likeliest_mixing(latent)[free_mixing]
         if gain < _SMALL_GAIN * max(len(latent) / 20, 1):
             break
         approximation = Approximation(Expansion.around(target, latent, theta))

@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayeval.engines.laplace.climb import WEAK_PRECISION, Mode, climb, climb_theta, near_the_data
+from bayeval.engines.laplace.tails import across_each_tail
 from bayeval.engines.laplace.target import Target
 from bayeval.engines.propriety import require_noise_within_groups
 from bayeval.support.arrays import Floats
@@ -21,7 +22,6 @@ NEGLIGIBLE_LOG_MASS = 14.0
 
 _MOST_MODES = 16
 _WALK_STEP, _LONGEST_WALK = 0.6, 25.0
-_SHALLOW_VALLEY = 2.0  # which chains cross unaided
 
 Start = tuple[Floats, Floats]
 
@@ -39,11 +39,10 @@ def find_modes(target: Target, start: Start | None = None) -> list[Mode]:
         if in_conflict:
             data_side = without_priors(target, *start)
             _add_new(target, modes, iter([(data_side.latent, data_side.theta)]))
-            _add_new(target, modes, _along_each_scale(target, modes[0]))
             searched: list[Mode] = []
-            while len(target.priors.heavy) and (waiting := [mode for mode in modes if mode not in searched]):
-                searched.append(waiting[0])
-                _add_new(target, modes, _across_each_tail(target, waiting[0]))
+            _search_tails(target, modes, searched)
+            _add_new(target, modes, _along_each_scale(target, modes[0]))
+            _search_tails(target, modes, searched)
     return modes
 
 
@@ -78,6 +77,13 @@ def _add_new(target: Target, modes: list[Mode], starts: Iterator[Start]) -> None
                 f"The priors conflict with the data, and the posterior has over {_MOST_MODES} separate modes, which "
                 "cannot be weighed. Widen the coefficients' priors, or leave them at their defaults."
             )
+
+
+def _search_tails(target: Target, modes: list[Mode], searched: list[Mode]) -> None:
+    """From every mode that has mass, since each coefficient may side with its prior or with the data."""
+    while len(target.priors.heavy) and (waiting := [mode for mode in modes if mode not in searched]):
+        searched.append(waiting[0])
+        _add_new(target, modes, across_each_tail(target, waiting[0]))
 
 
 def _are_apart(first: Mode, second: Mode) -> bool:
@@ -135,35 +141,3 @@ def _ceiling(target: Target, mode: Mode) -> float:
 def _has_no_say(start: Mode, here: Mode, axis: int) -> bool:
     """Whether an sd has fallen so far below the noise that only its prior still changes."""
     return bool(here.theta[axis, 0] < min(start.theta[axis, 0] - 3, here.theta[: len(here.spread)].max() - 10))
-
-
-def _across_each_tail(target: Target, mode: Mode) -> Iterator[Start]:
-    """For each Student-t prior, the other peak of its mixing variable under a normal likelihood, if there is one."""
-    priors, variances = target.priors, mode.conditional.variances(target.priors.heavy)
-    grid = np.arange(-100, 3, 0.25)
-    for number, (position, df) in enumerate(zip(priors.heavy.tolist(), priors.df[:, 0], strict=True)):
-        data_precision, data_score = _without_own_prior(target, mode, position, variances[number])
-        if not data_precision > 0:
-            continue
-        total = 1 / data_precision + priors.table.scale[position] ** 2 * np.exp(-grid)
-        heights = (df * (grid - np.exp(grid)) - np.log(total) - (data_score / data_precision) ** 2 / total) / 2
-        now = int(np.abs(grid - mode.theta[priors.mixing][number, 0]).argmin())
-        for peak in (np.flatnonzero((heights[1:-1] > heights[:-2]) & (heights[1:-1] >= heights[2:])) + 1).tolist():
-            valley = heights[min(peak, now) : max(peak, now) + 1].min()
-            is_behind_valley = min(heights[peak], heights[now]) - valley > _SHALLOW_VALLEY
-            if (is_behind_valley or heights[peak] > heights[now] + 5) and heights[peak] > heights[now] - 20:
-                theta = mode.theta.copy()
-                theta[priors.mixing.start + number] = grid[peak]
-                yield mode.latent, theta
-
-
-def _without_own_prior(target: Target, mode: Mode, position: int, variance: float) -> tuple[float, float]:
-    """The precision that the rest of the model gives a coefficient, and its score at the prior's location."""
-    precision = target.priors.precision(mode.theta)[0]
-    own, mean = precision.fixed[position, 0], mode.latent[position, 0]
-    if own * variance > 0.999:  # the subtraction below would leave only rounding
-        precision.fixed[position] = own = WEAK_PRECISION
-        conditional = mode.approximation.exactly_given(mode.theta, precision)[0]
-        variance = float(conditional.variances(np.array([position]))[0])
-        mean = conditional.place(np.zeros_like(mode.latent))[position, 0]
-    return 1 / variance - own, (mean - target.priors.location[position, 0]) / variance
