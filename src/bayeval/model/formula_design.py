@@ -139,7 +139,7 @@ class FormulaDesign(Design):
     @property
     def baseline_formula(self) -> str:
         """The same outcome and offsets with an intercept alone."""
-        return replace(self.formula, terms=((),), term_rows=()).source
+        return replace(self.formula, terms=((),), groups=()).source
 
 
 def _restore_latent_term(stored: dict[str, Any]) -> Grouping:
