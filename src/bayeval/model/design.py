@@ -16,6 +16,7 @@ from bayeval.model.latent import LatentTerm
 from bayeval.model.latent import TermRows as TermRows
 from bayeval.model.outcome import Outcome
 from bayeval.model.submodels import Submodel
+from bayeval.model.timeline import Timeline
 from bayeval.support.arrays import Floats, Ints
 from bayeval.support.errors import listing, shown, warn
 
@@ -80,6 +81,26 @@ class Design(ABC):
     @property
     def groupings(self) -> tuple[Grouping, ...]:
         return tuple(term for term in self.latent_terms if isinstance(term, Grouping))
+
+    @property
+    def timeline(self) -> Timeline | None:
+        """That of the time terms, if there are any: the finest, where they differ."""
+        timelines = [term.timeline for term in self.latent_terms if term.timeline is not None]
+        return max(timelines, key=lambda timeline: timeline.n_periods, default=None)
+
+    @property
+    def has_time_terms(self) -> bool:
+        return self.timeline is not None
+
+    @property
+    def series_columns(self) -> list[str]:
+        """Those that tell the series of time terms apart."""
+        return list(dict.fromkeys(name for term in self.latent_terms if term.timeline for name in term.grouped_by))
+
+    @property
+    def date_columns(self) -> list[str]:
+        """Those that a formula reads as dates."""
+        return []
 
     @property
     def has_intercept(self) -> bool:
@@ -169,9 +190,9 @@ class Design(ABC):
 
     def warn_of_unseen_groups(self, rows: Rows, argument: str) -> None:
         unseen = {
-            grouping.name: listing(map(":".join, group.unseen))
-            for grouping, group in zip(self.groupings, rows.term_rows, strict=True)
-            if group.unseen
+            ":".join(term.grouped_by): listing(map(":".join, term_rows.unseen))
+            for term, term_rows in zip(self.latent_terms, rows.term_rows, strict=True)
+            if term_rows.unseen
         }
         if unseen:
             found = "; ".join(f"{labels} in {shown(name)}" for name, labels in unseen.items())

@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayeval.data import columns
+from bayeval.data.clocks import DAY, Clock, holds_dates, spells_dates
 from bayeval.data.columns import Labels
 from bayeval.data.frames import describe_rows
 from bayeval.data.matching import fitted_positions
-from bayeval.model import factor_levels, syntax
+from bayeval.model import date_functions, factor_levels, syntax
 from bayeval.model.syntax import Call, Chain, Constant, Name, Node, Prefix
 from bayeval.support import limits
-from bayeval.support.arguments import flag, whole_number
-from bayeval.support.arrays import Bools, Floats
+from bayeval.support.arguments import flag, positive_number, whole_number
+from bayeval.support.arrays import Bools, Floats, Ints
 from bayeval.support.errors import BayevalError, listing, shown
 
-Basis = dict[str, Floats]  # the columns of poly() or bs()
+Basis = dict[str, Floats]  # the columns of poly(), bs() or season()
 
 _ELEMENTWISE: dict[str, Callable[[Floats], Floats]] = {
     name: getattr(np, name) for name in ("log", "log1p", "log2", "log10", "exp", "sqrt", "abs", "sin", "cos")
@@ -44,15 +45,19 @@ _ARITHMETIC: dict[str, np.ufunc] = {
     "&": np.logical_and,
     "|": np.logical_or,
 }
+LATENT_FUNCTIONS: dict[str, dict[str, Any]] = {"rw": {"period": None}, "ar": {"period": None}, "s": {"k": None}}
+_BASES = ("poly", "bs", "season")
 # Each function's options after its first argument, in positional order, with their defaults.
 _OPTIONS: dict[str, dict[str, Any]] = {
-    **{name: {} for name in (*_ELEMENTWISE, "I", "center")},
+    **{name: {} for name in (*_ELEMENTWISE, "I", "center", *date_functions.DATE_FACTORS)},
     "C": {"base": None, "levels": None},
     "scale": {"center": True, "scale": True},
     "poly": {"degree": 1, "raw": False},
     "bs": {"df": None, "knots": None, "degree": 3},
+    "season": {"period": 365.25, "k": None},
+    **LATENT_FUNCTIONS,
 }
-STATEFUL = ("scale", "center", "poly", "bs")
+STATEFUL = ("scale", "center", *_BASES, *date_functions.DATE_FACTORS)
 
 
 def check_functions(node: Node) -> None:
@@ -72,6 +77,7 @@ class Learnt:
 
     levels: dict[str, list[str]] = field(default_factory=dict)
     transforms: dict[str, dict[str, Any]] = field(default_factory=dict)
+    dates: dict[str, dict[str, Any]] = field(default_factory=dict)  # by column: its `Clock`, and its first time
 
 
 class Evaluator:
@@ -82,19 +88,20 @@ class Evaluator:
         self.learnt = learnt
         self.learning = learning
         self.argument = argument
+        self._local_times: dict[str, Ints] = {}
 
     def factor(self, node: Node) -> Floats | Basis | Labels:
         """One factor of a term, ready for the design matrix."""
         key = syntax.source(node)
         if key in self.learnt.levels:
             return self._known_labels(node, self.learnt.levels[key])
-        if isinstance(node, Call) and node.function in ("poly", "bs"):
-            return self._basis(node)
-        if not self.learning:
+        if isinstance(node, Call) and node.function in _BASES:
+            return self._season(node) if node.function == "season" else self._basis(node)
+        if not self.learning or self._is_date(node):
             return self.numbers(node)
         value = self.series(node)
         if isinstance(node, Call) and node.function == "C":
-            labels = factor_levels.declared_labels(value, **_bind(node)[1])
+            labels = factor_levels.declared_labels(value, **bind(node)[1])
         elif columns.column_kind(value) != "number":
             labels = columns.as_predictor_labels(value)
         else:
@@ -108,6 +115,9 @@ class Evaluator:
         return labels
 
     def numbers(self, node: Node) -> Floats:
+        """Dates are the days since the first fitted one."""
+        if isinstance(node, Name) and self._is_date(node):
+            return (self._times(node) - self.learnt.dates[node.text]["first"]) / DAY
         return self._finite(node, columns.as_numbers(self.series(node)))
 
     def series(self, node: Node) -> pd.Series:
@@ -117,6 +127,20 @@ class Evaluator:
         if isinstance(value, pd.Series):
             return value
         return pd.Series(np.broadcast_to(value, len(self.frame)), name=syntax.label(node), copy=False)
+
+    def _is_date(self, node: Node) -> bool:
+        if not isinstance(node, Name) or node.text not in self.frame.columns:
+            return False
+        return node.text in self.learnt.dates or (self.learning and holds_dates(self.frame[node.text]))
+
+    def _times(self, node: Name) -> Ints:
+        """The local times of a column of dates."""
+        name, column = node.text, self.frame[node.text]
+        if name not in self._local_times:
+            clock = Clock(**self.learnt.dates[name]["clock"]) if name in self.learnt.dates else Clock.of(column)
+            self._local_times[name] = times = clock.local(column)
+            self.learnt.dates.setdefault(name, {"clock": asdict(clock), "first": int(times.min())})
+        return self._local_times[name]
 
     def _evaluate(self, node: Node) -> Any:
         match node:
@@ -141,7 +165,7 @@ class Evaluator:
                 for operator, operand in rest:
                     value = _ARITHMETIC[operator](np.asarray(value, dtype=float), self.numbers(operand))
                 return value
-            case Call(function) if function in _OPTIONS and function not in ("poly", "bs"):
+            case Call(function) if function in _OPTIONS and function not in (*_BASES, *LATENT_FUNCTIONS):
                 return self._call(node)
         raise BayevalError(
             f"{shown(syntax.source(node))} cannot be used inside an expression or in that place. "
@@ -149,9 +173,14 @@ class Evaluator:
         )
 
     def _call(self, node: Call) -> Any:
-        argument, options = _bind(node)
+        argument, options = bind(node)
         if node.function in ("I", "C"):
             return self._evaluate(argument)
+        if node.function in date_functions.DATE_FACTORS:
+            if not isinstance(argument, Name):
+                raise BayevalError(f"{shown(syntax.source(node))} needs a column of dates, as in {node.function}(date).")
+            labels = date_functions.DATE_FACTORS[node.function](self._times(argument))
+            return pd.Series(labels, self.frame.index, name=syntax.label(node))
         values = self.numbers(argument)
         if node.function in _ELEMENTWISE:
             return _ELEMENTWISE[node.function](values)
@@ -216,7 +245,7 @@ class Evaluator:
             )
 
     def _basis(self, node: Call) -> Basis:
-        argument, options = _bind(node)
+        argument, options = bind(node)
         values = self.numbers(argument)
         degree = int(options["degree"])
         with np.errstate(all="ignore"):
@@ -225,6 +254,24 @@ class Evaluator:
             else:
                 basis = self._spline(node, values, degree, options["df"], options["knots"])
         return {str(number): self._finite(node, column) for number, column in enumerate(basis, start=1)}
+
+    def _season(self, node: Call) -> Basis:
+        argument, options = bind(node)
+        if isinstance(argument, Name) and (self._is_date(argument) or self._must_be_date(argument)):
+            times = self._times(argument) / DAY  # since 1970, so that a phase does not depend on the first row
+        else:
+            times = self.numbers(argument)
+        period, state = positive_number("period of season()", options["period"]), self._state(node)
+        if not state:
+            self._require_distinct(node, times, 3)
+            harmonics = None if options["k"] is None else int(options["k"])
+            state["waves"] = date_functions.distinct_waves(syntax.source(node), times, period, harmonics)
+        return date_functions.waves(times, period, state["waves"])
+
+    def _must_be_date(self, node: Name) -> bool:
+        """Where only a time makes sense, labels and numbers like 20240131 are dates too."""
+        column = self.series(node)
+        return self.learning and (columns.column_kind(column) != "number" or spells_dates(column))
 
     def _polynomial(self, node: Call, values: Floats, degree: int, *, raw: bool) -> list[Floats]:
         from formulaic.transforms import poly
@@ -274,11 +321,15 @@ def _spread_knots(values: Floats, count: int) -> list[float]:
 
 
 def declared_width(node: Node) -> int:
-    """The columns that a `poly` or `bs` call asks for, whose sizes are checked here; 1 for any other factor."""
-    if not isinstance(node, Call) or node.function not in ("poly", "bs"):
+    """The columns that a basis asks for, whose sizes are checked here; 1 for any other factor."""
+    if not isinstance(node, Call) or node.function not in _BASES:
         return 1
-    options = _bind(node)[1]
-    width = whole_number(f"The degree of {node.function}()", options["degree"])
+    options = bind(node)[1]
+    if node.function == "season":
+        harmonics = date_functions.DEFAULT_HARMONICS if options["k"] is None else options["k"]
+        width = 2 * whole_number("k of season()", harmonics)
+    else:
+        width = whole_number(f"The degree of {node.function}()", options["degree"])
     if options.get("df") is not None:
         width = whole_number("df of bs()", options["df"], least=width)
     elif options.get("knots") is not None:
@@ -287,7 +338,7 @@ def declared_width(node: Node) -> int:
     return width
 
 
-def _bind(node: Call) -> tuple[Node, dict[str, Any]]:
+def bind(node: Call) -> tuple[Node, dict[str, Any]]:
     """A call's first argument, and its options as Python values."""
     defaults = _OPTIONS[node.function]
     given = [*zip(defaults, node.arguments[1:], strict=False), *node.keywords]

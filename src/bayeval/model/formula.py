@@ -1,4 +1,4 @@
-"""R's algebra of terms: a parsed formula becomes an outcome, fixed terms, offsets and group terms."""
+"""R's algebra of terms: a parsed formula becomes an outcome, fixed terms, offsets and latent terms."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from bayeval.model import syntax
+from bayeval.model.expressions import LATENT_FUNCTIONS, bind
 from bayeval.model.syntax import Call, Chain, Constant, Dot, Name, Node, Prefix
 from bayeval.support import limits
 from bayeval.support.errors import BayevalError, shown
@@ -33,19 +34,21 @@ class Formula:
     terms: tuple[Term, ...]
     offsets: tuple[Node, ...]
     groups: tuple[GroupTerm, ...]
+    latent: tuple[Call, ...] = ()  # the other latent terms
 
     @property
     def source(self) -> str:
         """The formula with `.`, `*` and `/` written out."""
         offsets = [f"offset({syntax.source(offset)})" for offset in self.offsets]
         parts = [_terms_source(self.terms), *offsets, *(group.source for group in self.groups)]
+        parts += map(syntax.source, self.latent)
         return f"{syntax.source(self.outcome)} ~ {' + '.join(parts)}"
 
     @property
     def predictor_names(self) -> list[str]:
         """Every name right of the ~, other than those used only for grouping."""
         terms = [*self.terms, *(term for group in self.groups for term in group.effects)]
-        return syntax.names_in(*(factor for term in terms for factor in term), *self.offsets)
+        return syntax.names_in(*(factor for term in terms for factor in term), *self.offsets, *self.latent)
 
 
 def term_label(term: Term) -> str:
@@ -60,7 +63,7 @@ def _terms_source(terms: Sequence[Term]) -> str:
 
 
 def expand_formula(outcome: Node | None, right: Node, columns: Sequence[str]) -> Formula:
-    """`.` stands for the `columns` that are not already the outcome, an offset or a group."""
+    """`.` stands for the `columns` that are not already the outcome, an offset, a group or in a latent term."""
     if outcome is None or not syntax.names_in(outcome):
         raise BayevalError("The formula has no outcome. Name a column left of the ~, as in 'y ~ x'.")
     reserved = [outcome]
@@ -69,27 +72,63 @@ def expand_formula(outcome: Node | None, right: Node, columns: Sequence[str]) ->
             reserved.append(node)
         elif isinstance(node, Chain) and _is_bar(node):
             reserved.append(node.rest[0][1])
+        elif _is_latent(node):
+            reserved.append(node)
     taken = set(syntax.names_in(*reserved))
     expander = _Expander([Name(column) for column in columns if column not in taken])
 
     fixed: list[Term] = []
     offsets: list[Node] = []
     groups: list[GroupTerm] = []
+    latent: list[Call] = []
     for term in expander.terms(right):
-        special = [factor for factor in term if _is_offset(factor) or _is_bar(factor)]
+        special = [factor for factor in term if _is_special(factor)]
         if not special:
             fixed.append(term)
         elif len(term) > 1:
             raise BayevalError(f"{shown(syntax.source(special[0]))} cannot be part of an interaction. Add it with +.")
         elif isinstance(term[0], Chain):
             groups += expander.group_terms(term[0])
+        elif isinstance(term[0], Call) and _is_latent(term[0]):
+            latent.append(term[0])
         else:
             offsets.append(_offset_argument(term[0]))
+    _refuse_repeats(latent)
+    fixed = sorted(dict.fromkeys([*fixed, *(_straight_part(call) for call in latent if call.function == "s")]), key=len)
     if (outcome,) in fixed:
         raise BayevalError(f"The outcome {shown(syntax.label(outcome))} is also a predictor. Remove it right of the ~.")
-    if not fixed and not groups:
+    if not fixed and not groups and not latent:
         raise BayevalError("The formula has no terms. Add a predictor, or write 'y ~ 1' for an intercept alone.")
-    return Formula(outcome, tuple(fixed), tuple(offsets), tuple(groups))
+    return Formula(outcome, tuple(fixed), tuple(offsets), tuple(groups), tuple(latent))
+
+
+def _straight_part(smooth: Call) -> Term:
+    argument = bind(smooth)[0]
+    if _is_bar(argument):
+        raise BayevalError(f"{shown(syntax.source(smooth))} cannot vary by group. Write s(x) + (x | g).")
+    return (argument if isinstance(argument, Name | Call) else Call("I", (argument,)),)
+
+
+def _refuse_repeats(latent: Sequence[Call]) -> None:
+    seen: dict[tuple[str, Node], Call] = {}
+    for call in latent:
+        earlier = seen.setdefault((call.function, bind(call)[0]), call)
+        if earlier != call:
+            raise BayevalError(f"The formula has {syntax.source(earlier)} and {syntax.source(call)}. Keep one.")
+
+
+def path_columns(call: Call) -> tuple[str, GroupTerm]:
+    """The time column of `rw(t | a:b)`, and the columns of its series."""
+    match bind(call)[0]:
+        case Name(time):
+            return time, GroupTerm((), ())
+        case Chain(Name(time), (("|", by),)) if len(crossings := list(_Expander([]).expand(by).terms.values())) == 1:
+            declared = frozenset(_group_column(factor) for factor in crossings[0] if isinstance(factor, Call))
+            return time, GroupTerm((), tuple(map(_group_column, crossings[0])), declared)
+    raise BayevalError(
+        f"{shown(syntax.source(call))} is not a time term. Write {call.function}(t) or {call.function}(t | g), where "
+        "t is a column of dates or whole numbers."
+    )
 
 
 def updated_formula(old: str, change: str) -> str:
@@ -112,6 +151,14 @@ def updated_formula(old: str, change: str) -> str:
 
 def _is_offset(node: Node) -> bool:
     return isinstance(node, Call) and node.function == "offset"
+
+
+def _is_latent(node: Node) -> bool:
+    return isinstance(node, Call) and node.function in LATENT_FUNCTIONS
+
+
+def _is_special(node: Node) -> bool:
+    return _is_offset(node) or _is_bar(node) or _is_latent(node)
 
 
 def _is_bar(node: Node) -> bool:
@@ -221,7 +268,7 @@ class _Expander:
         crossings = list(self.expand(grouping).terms.values())
         groupings = [tuple(map(_group_column, term)) for term in crossings]
         declared = frozenset(_group_column(factor) for factor in _all_factors(crossings) if isinstance(factor, Call))
-        nested = any(_is_bar(factor) or _is_offset(factor) for term in effects for factor in term)
+        nested = any(_is_special(factor) for term in effects for factor in term)
         if extra or nested or not effects or not groupings:
             raise BayevalError(f"{shown(syntax.source(bar))} is not a group term. Write (1 | g), (x | g) or (x || g).")
         self.spend(len(effects) * len(groupings) * 100)

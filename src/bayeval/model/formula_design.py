@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeval.data.clocks import Clock
 from bayeval.data.frames import require_columns
 from bayeval.model import syntax
+from bayeval.model.called_terms import CalledTerm
 from bayeval.model.design import Design, Grouping, Rows, TermRows
 from bayeval.model.expressions import Evaluator, Learnt, check_functions
 from bayeval.model.families import Family
@@ -18,6 +20,7 @@ from bayeval.model.group_levels import check_groupings, learn_groups, match_grou
 from bayeval.model.outcome import Outcome
 from bayeval.model.submodels import Submodel
 from bayeval.model.term_columns import term_matrix
+from bayeval.model.term_kinds import CALLED_TERMS, restore_term, store_term
 from bayeval.support.arrays import Floats
 from bayeval.support.errors import BayevalError, listing, shown
 
@@ -68,6 +71,8 @@ class FormulaDesign(Design):
             groupings.append(Grouping(term.columns, effects.names, levels))
             groups.append(TermRows(codes, effects.values))
         check_groupings(groupings)
+        called = [CALLED_TERMS[call.function].learn(call, formula, evaluator) for call in formula.latent]
+        groups += [term.rows(evaluator) for term in called]
         matrices = {name: term_matrix(part.terms, evaluator) for name, part in submodel_formulas.items()}
         submodels = {name: Submodel(submodel_formulas[name], matrix.names) for name, matrix in matrices.items()}
         mentioned = (name for part in (formula, *submodel_formulas.values()) for name in part.predictor_names)
@@ -76,7 +81,7 @@ class FormulaDesign(Design):
             outcome,
             fixed.names,
             fixed.terms,
-            tuple(groupings),
+            (*groupings, *called),
             formula,
             variables,
             evaluator.learnt,
@@ -90,6 +95,24 @@ class FormulaDesign(Design):
     def predictor_columns(self) -> list[str]:
         return list(self.variables)
 
+    @property
+    def date_columns(self) -> list[str]:
+        timelines = [term.timeline for term in self.latent_terms if term.timeline is not None]
+        return list(dict.fromkeys([*(time.column for time in timelines if time.has_dates), *self.learnt.dates]))
+
+    def time_order(self, frame: pd.DataFrame) -> pd.Series | None:
+        """By the time terms' column, or else by the one column of dates."""
+        if self.timeline is not None:
+            name, clock = self.timeline.column, self.timeline.clock
+        elif len(self.learnt.dates) == 1:
+            (name,) = self.learnt.dates
+            clock = Clock(**self.learnt.dates[name]["clock"])
+        else:
+            return None
+        if clock is None:
+            return pd.to_numeric(frame[name].astype(object))
+        return pd.Series(clock.from_instants(clock.instants(frame[name])), frame.index, name=name)
+
     def predictors(self, frame: pd.DataFrame, argument: str, *, known_groups: bool) -> Rows:
         evaluator = Evaluator(frame[self.predictor_columns], self.learnt, argument=argument)
         fixed = term_matrix(self.formula.terms, evaluator)
@@ -97,6 +120,7 @@ class FormulaDesign(Design):
         for grouping, term in zip(self.groupings, self.formula.groups, strict=True):
             codes, unseen = match_groups(grouping, frame, argument, known_groups=known_groups)
             groups.append(TermRows(codes, term_matrix(term.effects, evaluator).values, unseen))
+        groups += [term.rows(evaluator) for term in self.latent_terms if isinstance(term, CalledTerm)]
         offset = _offset(self.formula, evaluator)
         submodel_x = {name: term_matrix(part.formula.terms, evaluator).values for name, part in self.submodels.items()}
         return Rows.of_predictors(
@@ -114,7 +138,7 @@ class FormulaDesign(Design):
             "outcome": self.outcome.stored(),
             "names": self.names,
             "terms": self.terms,
-            "latent": [{"kind": "groups"} | asdict(grouping) for grouping in self.groupings],
+            "latent": [store_term(term) for term in self.latent_terms],
             "submodels": {
                 name: {"formula": part.formula.source, "names": part.names} for name, part in self.submodels.items()
             },
@@ -125,7 +149,7 @@ class FormulaDesign(Design):
     @classmethod
     def restore(cls, stored: dict[str, Any], family: Family) -> FormulaDesign:
         formula = expand_formula(*syntax.parse_sides(stored["formula"]), [])
-        groupings = tuple(map(_restore_latent_term, stored["latent"]))
+        latent = tuple(map(restore_term, stored["latent"]))
         outcome = Outcome.restore(stored["outcome"], formula.outcome, family)
         names, terms, variables = (tuple(stored[key]) for key in ("names", "terms", "variables"))
         submodels = {
@@ -133,19 +157,13 @@ class FormulaDesign(Design):
             for name, part in stored.get("submodels", {}).items()
         }
         return cls(
-            outcome, names, terms, groupings, formula, variables, Learnt(**stored["learnt"]), submodels=submodels
+            outcome, names, terms, latent, formula, variables, Learnt(**stored["learnt"]), submodels=submodels
         )
 
     @property
     def baseline_formula(self) -> str:
         """The same outcome and offsets with an intercept alone."""
         return replace(self.formula, terms=((),), groups=()).source
-
-
-def _restore_latent_term(stored: dict[str, Any]) -> Grouping:
-    if stored["kind"] != "groups":
-        raise BayevalError(f"It has a term of the kind {shown(stored['kind'])}, from a newer bayeval. Upgrade bayeval.")
-    return Grouping(tuple(stored["columns"]), tuple(stored["effects"]), tuple(map(tuple, stored["levels"])))
 
 
 def _offset(formula: Formula, evaluator: Evaluator) -> Floats:

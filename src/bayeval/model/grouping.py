@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -24,9 +24,24 @@ if TYPE_CHECKING:
 class Grouping(LatentTerm):
     """The `effects` that vary, with correlations, over the `levels` of some `columns`."""
 
+    KIND = "groups"
+
     columns: tuple[str, ...]
     effects: tuple[str, ...]
     levels: tuple[tuple[str, ...], ...]
+
+    @classmethod
+    def restore(cls, stored: dict[str, Any]) -> Self:
+        return cls(tuple(stored["columns"]), tuple(stored["effects"]), tuple(map(tuple, stored["levels"])))
+
+    @property
+    def label(self) -> str:
+        effects = [effect for effect in self.effects if effect != "Intercept"]
+        return f"({' + '.join(['1' if 'Intercept' in self.effects else '0', *effects])} | {self.name})"
+
+    @property
+    def grouped_by(self) -> tuple[str, ...]:
+        return self.columns
 
     @property
     def name(self) -> str:
@@ -101,6 +116,12 @@ class Grouping(LatentTerm):
 
     def prior_texts(self, priors: StatedPriors) -> dict[str, str]:
         return {f"covariance({','.join(self.effects)}|{self.name})": repr(priors.covariance)}
+
+    def starting_theta(self, rows: TermRows) -> Floats:
+        """Each effect moves the linear predictor by about 1."""
+        theta = np.zeros(len(self.hyperparameter_names))
+        theta[: self.n_sds] = -0.5 * np.log(np.maximum(np.mean(rows.z**2, axis=0), 1e-12))
+        return theta
 
     def effect_source(self, known: Floats, reported: Floats, rows: TermRows, normals: KeyedNormals) -> EffectSource:
         return _GroupEffects(self, known, reported, rows.unseen, normals)

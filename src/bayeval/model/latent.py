@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -17,15 +17,17 @@ from bayeval.support.randomness import KeyedNormals
 
 if TYPE_CHECKING:
     from bayeval.model.prior_table import StatedPriors
+    from bayeval.model.priors import Prior
+    from bayeval.model.timeline import Timeline
 
 
 @dataclass(frozen=True)
 class TermRows:
     """A term's columns: each row adds `z` times the effects of its level."""
 
-    codes: Ints  # each row's level; codes past the known levels number the unseen ones
+    codes: Ints  # each row's level; the term gives codes past the known levels to unseen ones
     z: Floats  # (rows, effects)
-    unseen: tuple[tuple[str, ...], ...] = ()  # the labels of those levels, in that order, where they have any
+    unseen: tuple[tuple[str, ...], ...] = ()  # the labels of unseen groups, in their order, where they have any
 
 
 class Precision(ABC):
@@ -63,7 +65,65 @@ class RepeatedBlocks(Precision):
         return first * self.n_levels + level, second * self.n_levels + level, self.block[first, second]
 
 
+@dataclass
+class Tridiagonal(Precision):
+    """Independent series of at least two effects, each tied only to its neighbours."""
+
+    BY_CHAIN = ("values", "log_determinant")
+    values: Floats  # the diagonal at a series' start, in its middle and at its end, then the entry beside it
+    n_series: int
+    length: int
+    log_determinant: Floats
+
+    def times(self, effects: Floats) -> Floats:
+        first, middle, last, beside = self.values
+        paths = effects.reshape(self.n_series, self.length, -1)
+        products, neighbours = middle * paths, beside * paths
+        products[:, 0], products[:, -1] = first * paths[:, 0], last * paths[:, -1]
+        products[:, 1:] += neighbours[:, :-1]
+        products[:, :-1] += neighbours[:, 1:]
+        return products.reshape(len(effects), -1)
+
+    def pattern(self) -> tuple[Ints, Ints, Ints]:
+        """The rows and columns that are not 0, and which of `values` each has."""
+        effects = np.arange(self.n_series * self.length)
+        on_diagonal = np.tile(np.r_[0, np.ones(self.length - 2, dtype=np.intp), 2], self.n_series)
+        later = effects[on_diagonal > 0]
+        kinds = np.r_[on_diagonal, np.full(2 * len(later), 3)]
+        return np.r_[effects, later, later - 1], np.r_[effects, later - 1, later], kinds
+
+    def entries(self) -> tuple[Ints, Ints, Floats]:
+        rows, columns, kinds = self.pattern()
+        return rows, columns, self.values[kinds]
+
+
 class LatentTerm(ABC):
+    KIND: ClassVar[str]  # in a saved file
+
+    @classmethod
+    @abstractmethod
+    def restore(cls, stored: dict[str, Any]) -> Self:
+        """From its fields, as JSON gives them back."""
+
+    @property
+    @abstractmethod
+    def label(self) -> str:
+        """As a formula writes it."""
+
+    @property
+    def grouped_by(self) -> tuple[str, ...]:
+        """The columns whose labels pick its effects."""
+        return ()
+
+    @property
+    def timeline(self) -> Timeline | None:
+        """Where its effects follow one another in time. Its precision is then `Tridiagonal`."""
+        return None
+
+    def effect_times(self) -> tuple[Ints, Floats]:
+        """Under a timeline, each effect's series, and the share of the fitted time that has passed at its end."""
+        raise NotImplementedError
+
     @property
     @abstractmethod
     def shape(self) -> tuple[int, int]:
@@ -104,21 +164,27 @@ class LatentTerm(ABC):
 
     @abstractmethod
     def log_prior(self, theta: Floats, priors: StatedPriors, dispersion: Floats) -> Floats:
-        """Of `theta`, up to a constant. `dispersion` is the family's parameter that scales group terms, or 1."""
+        """Of `theta`, up to a constant. 
+
+        `priors` are in the units of `theta`. `dispersion` is the family's parameter that scales group terms, or 1.
+        """
 
     @abstractmethod
     def draw_prior(self, rng: np.random.Generator, priors: StatedPriors, dispersion: Floats) -> tuple[Floats, Floats]:
         """`theta`, and effects in the order of `precision`, for each value of `dispersion`."""
 
-    @abstractmethod
+    @property
+    def default_priors(self) -> dict[str, Prior]:
+        """Of the hyperparameters that `prior_aux` can name."""
+        return {}
+
     def prior_texts(self, priors: StatedPriors) -> dict[str, str]:
-        """Its rows in `prior_summary`."""
+        """Its other rows in `prior_summary`."""
+        return {}
 
     def starting_theta(self, rows: TermRows) -> Floats:
-        """Each effect moves the linear predictor by about 1."""
-        theta = np.zeros(len(self.hyperparameter_names))
-        theta[: self.n_sds] = -0.5 * np.log(np.maximum(np.mean(rows.z**2, axis=0), 1e-12))
-        return theta
+        """Where the search for the mode begins."""
+        return np.zeros(len(self.hyperparameter_names))
 
     @abstractmethod
     def effect_source(self, known: Floats, reported: Floats, rows: TermRows, normals: KeyedNormals) -> EffectSource:

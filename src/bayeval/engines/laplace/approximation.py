@@ -29,6 +29,7 @@ class Approximation:
         self.expansion, self.priors = expansion, expansion.target.priors
         is_small = expansion.n_inner <= _LARGEST_STACKED
         self.is_stacked = is_small and (expansion.outer is None or expansion.outer.can_reduce_many)
+        self._first_outer = len(self.priors.terms) - len(expansion.target.units.outer_terms)
         self._offset = (expansion.origin - self.priors.location)[: expansion.n_inner]
         self._diagonal: Matrix = expansion.inner.diagonal()[:, None]
 
@@ -49,7 +50,7 @@ class Approximation:
     @property
     def points_at_once(self) -> int:
         expansion = self.expansion
-        cells = expansion.n_inner**2 + (0 if expansion.outer is None else expansion.outer.distinct.size)
+        cells = expansion.n_inner**2 + (0 if expansion.outer is None else expansion.outer.cells)
         cells += 0 if expansion.target.problem.is_quadratic else len(expansion.target.problem.y)
         return max(_STACK_CELLS // cells, 8) if self.is_stacked else 1
 
@@ -87,7 +88,7 @@ class Approximation:
         np.einsum("aas->as", matrices)[:] += _RIDGE * weight * self._diagonal
         score, gain, outer = self._inner_score(weight, precision), np.zeros(len(weight)), None
         if expansion.outer is not None:
-            outer = expansion.outer.root(weight, precision.terms[-1])
+            outer = expansion.outer.root(weight, precision.terms[self._first_outer :])
             reductions = expansion.outer.reductions(outer)
             reductions *= weight**2
             matrices -= reductions[:size, :size]
@@ -103,7 +104,7 @@ class Approximation:
         matrix = self._with_prior(weight[0], precision)
         score, gain, outer = self._inner_score(weight, precision), np.zeros(1), None
         if block is not None:
-            outer = block.root(weight, precision.terms[-1])
+            outer = block.root(weight, precision.terms[self._first_outer :])
             matrix = matrix - weight[0] ** 2 * block.reduction(outer)
             outer_mean = outer.solve(weight * block.score)
             score -= weight * (block.coupling_transposed @ outer_mean)
@@ -136,7 +137,7 @@ class Approximation:
         weight = expansion.weight(theta)
         if not len(theta):
             return Conditional(expansion, weight, reference.inner_mean * weight, reference.inner, None)
-        outer = None if block is None else block.root(weight, precision.terms[-1])
+        outer = None if block is None else block.root(weight, precision.terms[self._first_outer :])
         from_data, from_prior = self._data_diagonal(weight, outer), self._prior_diagonal(precision)
         inner = RescaledRoot(reference.inner, np.sqrt(reference_diagonal / (from_data + from_prior)))
 
@@ -145,7 +146,7 @@ class Approximation:
         deviations = (reference.inner_mean + self._offset) * shrinkage
         guess = deviations - self._offset
         score = weight * (expansion.score[:size] - expansion.inner @ guess)
-        score -= LatentPrecision(precision.fixed, precision.terms[:-1], precision.places[:-1]).times(deviations)
+        score -= LatentPrecision(precision.fixed, precision.terms[: self._first_outer], precision.places[: self._first_outer]).times(deviations)
         if block is not None and outer is not None:
             score -= weight**2 * (block.coupling_transposed @ outer.solve(block.score - block.coupling @ guess))
         return Conditional(expansion, weight, guess + inner.solve(score), inner, outer)
@@ -158,7 +159,7 @@ class Approximation:
     def _prior_entries(self, precision: LatentPrecision) -> tuple[Ints, Ints, Floats]:
         positions = np.arange(len(precision.fixed))
         parts = [(positions, positions, precision.fixed)]
-        for term, place in zip(precision.terms[:-1], precision.places, strict=False):
+        for term, place in zip(precision.terms[: self._first_outer], precision.places, strict=False):
             rows, columns, values = term.entries()
             parts.append((rows + place.start, columns + place.start, values))
         return parts[0] if len(parts) == 1 else tuple(map(np.concatenate, zip(*parts, strict=True)))  # type: ignore[return-value]

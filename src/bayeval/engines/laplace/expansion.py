@@ -7,7 +7,7 @@ is exact.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -34,7 +34,7 @@ class Expansion:
     score: Floats  # the quadratic's gradient at the origin
     drop: float  # how far it falls from the centre to the origin
     inner: Matrix  # the information of all but the outer block
-    outer: OuterBlock | None
+    outer: OuterBlock[Any] | None
     typical_eta: Floats
 
     @classmethod
@@ -95,21 +95,14 @@ def _submodel_information(target: Target, at: Predictors, name: str) -> float:
     return float(np.nanmean(family.parameter_gradient(name, y, some.eta, auxiliary, trials) ** 2))
 
 
-def _blocks(target: Target, fixed: Floats, information: Floats, score: Floats) -> tuple[Matrix, OuterBlock]:
+def _blocks(target: Target, fixed: Floats, information: Floats, score: Floats) -> tuple[Matrix, OuterBlock[Any]]:
     """The information of a model with latent terms, cut into the inner block and the outer one."""
     from scipy import sparse
 
-    from bayeval.engines.laplace.outer import OuterBlock, dense_if_quicker
+    from bayeval.engines.laplace.outer import dense_if_quicker
 
-    problem, units, effects = target.problem, target.units, target.likelihood.effects
-    largest = units.terms_by_size[-1]
-    rows, (n_levels, width) = problem.term_rows[largest], problem.model.design.latent_terms[largest].shape
-    blocks = np.empty((width, width, n_levels))
-    for first, second in zip(*np.tril_indices(width), strict=True):
-        products = information * rows.z[:, first] * rows.z[:, second]
-        blocks[first, second] = blocks[second, first] = np.bincount(rows.codes, products, n_levels)
-
-    n_inner = units.effects[largest].start
+    units, effects = target.units, target.likelihood.effects
+    n_inner = units.effects[units.outer_terms[0]].start
     n_others = n_inner - units.n_fixed
     with_fixed = np.zeros((effects.shape[1], units.n_fixed))
     with_fixed[:, units.coefficients] = target.likelihood.fixed.crossed_with(effects, information)
@@ -122,4 +115,23 @@ def _blocks(target: Target, fixed: Floats, information: Floats, score: Floats) -
             inner = np.block([[fixed, corner.T], [corner, with_others[:n_others].toarray()]])
         else:
             inner = sparse.block_array([[fixed, corner.T], [corner, with_others[:n_others]]], format="csr")
-    return inner, OuterBlock(blocks, coupling, score[n_inner:], has_repeats=problem.is_quadratic)
+    return inner, _outer_block(target, information, coupling, score[n_inner:])
+
+
+def _outer_block(target: Target, information: Floats, coupling: Matrix, score: Floats) -> OuterBlock[Any]:
+    from bayeval.engines.laplace.band import BandBlock
+    from bayeval.engines.laplace.outer import LevelBlock
+
+    problem, numbers = target.problem, target.units.outer_terms
+    terms = [target.priors.terms[number] for number in numbers]
+    if terms[0].timeline is not None:
+        columns = target.likelihood.effects[:, -len(score) :]
+        priors = [term.precision(np.zeros((len(term.hyperparameter_names), 1))) for term in terms]
+        crossed = columns.T @ (columns * information[:, None])
+        return BandBlock(terms, priors, crossed, coupling, score, is_exact=problem.is_quadratic)
+    rows, (n_levels, width) = problem.term_rows[numbers[0]], terms[0].shape
+    blocks = np.empty((width, width, n_levels))
+    for first, second in zip(*np.tril_indices(width), strict=True):
+        products = information * rows.z[:, first] * rows.z[:, second]
+        blocks[first, second] = blocks[second, first] = np.bincount(rows.codes, products, n_levels)
+    return LevelBlock(blocks, coupling, score, has_repeats=problem.is_quadratic)

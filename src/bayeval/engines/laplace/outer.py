@@ -1,12 +1,14 @@
-"""The outer block: the largest latent term, whose levels are independent given everything else.
+"""The outer block: the many effects that are cheap to eliminate, since each is tied to few of the others.
 
-Its effects are eliminated level by level. What they take from the precision of the rest, the inner block, is the
-`reduction`: with the coupling C, its score h as a last column, and its own precision P, that is [C h]' P^-1 [C h].
+What they take from the precision of the rest, the inner block, is the `reduction`: with the coupling C, its score h as
+a last column, and its own precision P, that is [C h]' P^-1 [C h].
 """
 
 from __future__ import annotations
 
-from typing import ClassVar
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -21,12 +23,45 @@ _MOST_PRODUCT_CELLS = 20_000_000
 _MOST_DENSE_CELLS = 200_000
 
 
-class OuterBlock:
+OwnRoot = TypeVar("OwnRoot", bound=Root)
+
+
+class OuterBlock(ABC, Generic[OwnRoot]):
+    can_reduce_many = True  # whether `reductions` needs only modest memory
+
+    def __init__(self, coupling: Matrix, score: Floats) -> None:
+        self.coupling, self.coupling_transposed, self.score = coupling, coupling.T, score
+
+    @property
+    @abstractmethod
+    def cells(self) -> int:
+        """In one chain's root."""
+
+    @abstractmethod
+    def root(self, weight: Floats, priors: Sequence[Precision]) -> OwnRoot:
+        """Of P: `weight` times the information, plus the precision of each term's prior."""
+
+    @abstractmethod
+    def reductions(self, root: OwnRoot) -> Floats:
+        """(inner + 1, inner + 1, chains)."""
+
+    @abstractmethod
+    def reduction(self, root: OwnRoot) -> Matrix:
+        """Without the score, for a single chain. It may be sparse if the coupling is."""
+
+    @abstractmethod
+    def diagonal_reductions(self, root: OwnRoot) -> Floats:
+        """(inner, chains)."""
+
+
+class LevelBlock(OuterBlock["BlockRoot"]):
+    """One term whose levels are independent given everything else."""
+
     def __init__(self, blocks: Floats, coupling: Matrix, score: Floats, *, has_repeats: bool) -> None:
         """`blocks` is each level's information, as (effects, effects, levels). Equal ones are factored once."""
-        self.blocks, self.coupling, self.score = blocks, coupling, score
+        super().__init__(coupling, score)
+        self.blocks = blocks
         self.width, _, self.n_levels = blocks.shape
-        self.coupling_transposed = coupling.T
         self.distinct, self.kinds = blocks, None
         self.counts = np.ones(self.n_levels)
         if has_repeats:
@@ -34,28 +69,30 @@ class OuterBlock:
             as_bytes = rows.view(f"V{rows.strides[0]}")[:, 0]
             _, first, self.kinds, counts = np.unique(as_bytes, True, True, True)
             self.distinct, self.counts = blocks[:, :, first], counts.astype(float)
+        self.can_reduce_many = self._product_cells() <= _MOST_PRODUCT_CELLS
 
-    def root(self, weight: Floats, prior: Precision) -> BlockRoot:
+    @property
+    def cells(self) -> int:
+        return self.distinct.size
+
+    def root(self, weight: Floats, priors: Sequence[Precision]) -> BlockRoot:
+        (prior,) = priors
         assert isinstance(prior, RepeatedBlocks)
         return BlockRoot(self.distinct[..., None] * weight + prior.block[:, :, None], self.kinds, self.counts)
 
-    @property
-    def can_reduce_many(self) -> bool:
-        """Whether `reductions` needs only a modest table."""
+    def _product_cells(self) -> int:
         n_columns = self.coupling.shape[1] + 1
         cells = self.distinct.size * n_columns**2
         if sparse.issparse(self.coupling):
             by_level = np.diff(self.coupling.indptr).reshape(self.width, -1).sum(axis=0) + self.width
             cells = min(cells, int(by_level @ by_level))
-        return cells <= _MOST_PRODUCT_CELLS
+        return cells
 
     def reductions(self, root: BlockRoot) -> Floats:
-        """(inner + 1, inner + 1, chains)."""
         size, covariances = self.coupling.shape[1] + 1, root.covariances()
         return (self._products @ covariances.reshape(self.distinct.size, -1)).reshape(size, size, -1)
 
     def reduction(self, root: BlockRoot) -> Matrix:
-        """Without the score, for a single chain. It is sparse if the coupling is."""
         if not sparse.issparse(self.coupling):
             whitened = root.gather(self.coupling)
             return whitened.T @ whitened
@@ -64,7 +101,6 @@ class OuterBlock:
         return whitened.T @ whitened
 
     def diagonal_reductions(self, root: BlockRoot) -> Floats:
-        """(inner, chains)."""
         return self._squares @ root.by_level(root.covariances()).reshape(self.blocks.size, -1)
 
     @cached
