@@ -35,7 +35,9 @@ def holds_dates(column: pd.Series) -> bool:
     if kind == "date":
         return not _are_durations(column)
     examples = column.iloc[:200]
-    return kind == "text" and 2 * sum(bool(_FULL_DATE.fullmatch(str(text).strip())) for text in examples) > len(examples)
+    return kind == "text" and 2 * sum(bool(_FULL_DATE.fullmatch(str(text).strip())) for text in examples) > len(
+        examples
+    )
 
 
 def spells_dates(column: pd.Series) -> bool:

@@ -66,8 +66,15 @@ def model_variables(fit: Fit) -> dict[str, Variable]:
     in_terms = replace(formula, offsets=()).predictor_names
     in_terms += [name for submodel in design.submodels.values() for name in submodel.formula.predictor_names]
     only_offsets = set(syntax.names_in(*formula.offsets)) - set(in_terms)
-    predictors = set(design.predictor_columns) - only_offsets
+    predictors = set(design.predictor_columns) - only_offsets - _only_times(design)
     return {name: Variable(name, (name,), _labels(design, fitted[name]), fitted, name in predictors) for name in names}
+
+
+def _only_times(design: FormulaDesign) -> set[str]:
+    """Dates, and the columns that only place a row on a time term's path: they have no one effect."""
+    smooths = tuple(call for call in design.formula.latent if call.function == "s")
+    elsewhere = replace(design.formula, latent=smooths).predictor_names
+    return set(design.date_columns) | (set(design.formula.predictor_names) - set(elsewhere))
 
 
 def variable_named(variables: dict[str, Variable], name: object, argument: str) -> Variable:
@@ -82,6 +89,7 @@ def variable_named(variables: dict[str, Variable], name: object, argument: str) 
 def _labels(design: FormulaDesign, column: pd.Series) -> Labels | None:
     declared = [levels for source, levels in design.learnt.levels.items() if _is_factor_of(source, column.name)]
     is_number = columns.column_kind(column) == "number" and column.name in design.predictor_columns
+    is_number &= column.name not in design.series_columns
     if is_number and not declared:
         return None
     labels = columns.as_labels(column)

@@ -20,6 +20,6 @@ def sample_priors(task: Task) -> Draws:
         theta[number] = draw_scalar(parameter, prior, rng, size)
     dispersion = Priors(problem).dispersion(theta)
     for term, place, effects in zip(model.design.latent_terms, units.hyperparameters, units.effects, strict=True):
-        theta[place], latent[effects] = term.draw_prior(rng, model.stated_priors, dispersion)
+        theta[place], latent[effects] = term.draw_prior(rng, units.term_priors(), dispersion)
     health = Health(task.sampling.chains, ess=size, is_independent=True)
     return Draws(model.parameters, units.in_data_units(latent, theta), "numpy", health)

@@ -3,21 +3,23 @@
 Predictors are centred and scaled, and so is the outcome of a location-scale family, less its offset. An engine has two
 arrays, each with draws last:
 
-- `latent`: the coefficients, the slopes of any submodels, then the latent terms' effects, smallest term first;
+- `latent`: the coefficients, the slopes of any submodels, then the latent terms' effects, in `term_order`;
 - `theta`: the family's parameters on their link scales, then each latent term's hyperparameters.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
 
 import numpy as np
 
 from bayeval.model.families.contract import FamilyParameter
-from bayeval.model.prior_table import PriorTable
+from bayeval.model.latent import LatentTerm
+from bayeval.model.prior_table import PriorTable, StatedPriors
 from bayeval.model.priors import Prior
+from bayeval.model.scalar_priors import in_units_of
 from bayeval.model.specification import Model
 from bayeval.support.arrays import Floats
 
@@ -25,6 +27,14 @@ from bayeval.support.arrays import Floats
 def consecutive(start: int, sizes: Iterable[int]) -> list[slice]:
 
     return [slice(first, last) for first, last in pairwise(accumulate(sizes, initial=start))]
+
+
+def _outer_terms(terms: Sequence[LatentTerm], by_size: list[int]) -> list[int]:
+    """Those that an engine eliminates first: the time terms together, unless another term alone is larger."""
+    in_time = [number for number in by_size if terms[number].timeline is not None]
+    if in_time and sum(terms[number].size for number in in_time) >= terms[by_size[-1]].size:
+        return in_time
+    return by_size[-1:]
 
 
 class Units:
@@ -40,9 +50,11 @@ class Units:
         self.n_fixed = self.coefficients.stop + sum(widths)
 
         terms = design.latent_terms
-        self.terms_by_size = sorted(range(len(terms)), key=lambda number: terms[number].size)
-        places = consecutive(self.n_fixed, (terms[number].size for number in self.terms_by_size))
-        self.effects = [places[self.terms_by_size.index(number)] for number in range(len(terms))]
+        by_size = sorted(range(len(terms)), key=lambda number: terms[number].size)
+        self.outer_terms = _outer_terms(terms, by_size)
+        self.term_order = [number for number in by_size if number not in self.outer_terms] + self.outer_terms
+        places = consecutive(self.n_fixed, (terms[number].size for number in self.term_order))
+        self.effects = [places[self.term_order.index(number)] for number in range(len(terms))]
         self.n_latent = self.n_fixed + sum(term.size for term in terms)
 
         self.n_auxiliary = len(model.family.parameters)
@@ -62,9 +74,17 @@ class Units:
 
     def auxiliary_priors(self) -> list[Prior]:
         return [
-            replace(prior, location=float(np.divide(prior.location, unit)), scale=float(np.divide(prior.scale, unit)))
+            in_units_of(prior, unit)
             for prior, unit in zip(self.model.auxiliary_priors, self.model.auxiliary_units, strict=True)
         ]
+
+    def term_priors(self) -> StatedPriors:
+        model = self.model
+        own = {
+            name: in_units_of(model.hyperparameter_priors[name], unit)
+            for name, unit in model.hyperparameter_units.items()
+        }
+        return replace(model.stated_priors, hyperparameters=own)
 
     def coefficients_in_data_units(self, standard: Floats, *, is_difference: bool = False) -> Floats:
         scaling = self.model.scaling

@@ -73,6 +73,8 @@ def heading(fit: Fitted) -> list[str]:
     if design.groupings:
         sizes = {term.name: len(term.levels) for term in design.groupings}
         lines.insert(3, f"groups:  {', '.join(f'{name} ({size:,})' for name, size in sizes.items())}")
+    timelines = dict.fromkeys(term.timeline for term in design.latent_terms)
+    lines[3:3] = [f"time:    {timeline}" for timeline in timelines if timeline is not None]
     return lines
 
 
@@ -86,6 +88,7 @@ def _prior_texts(fit: Fitted) -> dict[str, str]:
         )
     }
     priors |= zip(model.family.parameter_names, model.auxiliary_priors, strict=True)
+    priors |= model.hyperparameter_priors
     return {name: repr(prior).replace("location=", "").replace("scale=", "") for name, prior in priors.items()}
 
 

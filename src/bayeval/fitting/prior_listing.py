@@ -28,6 +28,8 @@ def prior_summary(fit: Fit) -> pd.DataFrame:
         if name in model.design.submodels:
             slopes = zip(model.design.submodels[name].names[1:], model.scaling.submodels[name].sds[1:], strict=True)
             priors |= {f"{name}_{column}": (normal(0, 1, autoscale=True), 0.0, 1 / sd) for column, sd in slopes}
+    for name, prior in stated.hyperparameters.items():
+        priors[name] = (prior, prior.location, model.hyperparameter_priors[name].scale)
     rows: dict[str, dict[str, object]] = {}
     for name, (prior, location, scale) in priors.items():
         rows[name] = row = {"distribution": prior.distribution, "autoscale": prior.autoscale}

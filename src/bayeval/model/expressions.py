@@ -178,7 +178,9 @@ class Evaluator:
             return self._evaluate(argument)
         if node.function in date_functions.DATE_FACTORS:
             if not isinstance(argument, Name):
-                raise BayevalError(f"{shown(syntax.source(node))} needs a column of dates, as in {node.function}(date).")
+                raise BayevalError(
+                    f"{shown(syntax.source(node))} needs a column of dates, as in {node.function}(date)."
+                )
             labels = date_functions.DATE_FACTORS[node.function](self._times(argument))
             return pd.Series(labels, self.frame.index, name=syntax.label(node))
         values = self.numbers(argument)

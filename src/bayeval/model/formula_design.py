@@ -22,7 +22,7 @@ from bayeval.model.submodels import Submodel
 from bayeval.model.term_columns import term_matrix
 from bayeval.model.term_kinds import CALLED_TERMS, restore_term, store_term
 from bayeval.support.arrays import Floats
-from bayeval.support.errors import BayevalError, listing, shown
+from bayeval.support.errors import BayevalError, listing
 
 
 def read_formula(text: str, frame: pd.DataFrame) -> tuple[Formula, list[str]]:
@@ -156,14 +156,12 @@ class FormulaDesign(Design):
             name: Submodel(expand_formula(*syntax.parse_sides(part["formula"]), []), tuple(part["names"]))
             for name, part in stored.get("submodels", {}).items()
         }
-        return cls(
-            outcome, names, terms, latent, formula, variables, Learnt(**stored["learnt"]), submodels=submodels
-        )
+        return cls(outcome, names, terms, latent, formula, variables, Learnt(**stored["learnt"]), submodels=submodels)
 
     @property
     def baseline_formula(self) -> str:
         """The same outcome and offsets with an intercept alone."""
-        return replace(self.formula, terms=((),), groups=()).source
+        return replace(self.formula, terms=((),), groups=(), latent=()).source
 
 
 def _offset(formula: Formula, evaluator: Evaluator) -> Floats:

@@ -164,7 +164,7 @@ class LatentTerm(ABC):
 
     @abstractmethod
     def log_prior(self, theta: Floats, priors: StatedPriors, dispersion: Floats) -> Floats:
-        """Of `theta`, up to a constant. 
+        """Of `theta`, up to a constant.
 
         `priors` are in the units of `theta`. `dispersion` is the family's parameter that scales group terms, or 1.
         """

@@ -41,9 +41,7 @@ _NAMED = {  # coarsest first
 }
 _PANDAS_NAMES = {
     spelling: name
-    for name, spellings in zip(
-        _NAMED, ("y ys ye", "q qs qe", "m ms me", "w", "b", "d", "h", "min", "s"), strict=True
-    )
+    for name, spellings in zip(_NAMED, ("y ys ye", "q qs qe", "m ms me", "w", "b", "d", "h", "min", "s"), strict=True)
     for spelling in spellings.split()
 }
 
@@ -61,7 +59,9 @@ def stated_period(stated: object, *, has_dates: bool) -> Period:
         if named is not None:
             return Period(named.unit, named.step * int(found[1] or 1))
     wanted = f"one of {', '.join(map(repr, _NAMED))}, or a multiple such as '15 minutes'"
-    raise BayevalError(f"period={shown(stated)} must be {wanted if has_dates else 'a number above 0, as the times are'}.")
+    raise BayevalError(
+        f"period={shown(stated)} must be {wanted if has_dates else 'a number above 0, as the times are'}."
+    )
 
 
 def recognised_period(local: Ints, instants: Ints) -> Period:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -25,6 +25,7 @@ class StatedPriors:
     intercept_at_mean: bool  # the intercept's location is the mean of the outcome
     auxiliary: tuple[Prior, ...]  # for each of the family's parameters
     covariance: CovariancePrior
+    hyperparameters: dict[str, Prior] = field(default_factory=dict)  # of time terms and smooths, by name
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,29 @@ def state_priors(
     if not isinstance(covariance, CovariancePrior):
         raise TypeError(f"prior_covariance must be made by be.decov(), not {shown(covariance)}.")
     at_mean = design.has_intercept and intercept is DEFAULT and family.is_location_scale
-    return StatedPriors(tuple(coefficients), at_mean, _auxiliary_priors(family, auxiliary), covariance)
+    hyperparameters, auxiliary = _hyperparameter_priors(design, auxiliary)
+    return StatedPriors(tuple(coefficients), at_mean, _auxiliary_priors(family, auxiliary), covariance, hyperparameters)
+
+
+def _hyperparameter_priors(design: Design, stated: PriorsByName) -> tuple[dict[str, Prior], PriorsByName]:
+    """Those of the latent terms, and what `stated` leaves for the family."""
+    priors = {name: prior for term in design.latent_terms for name, prior in term.default_priors.items()}
+    if not priors or not isinstance(stated, Mapping):
+        return priors, stated
+    sds = {name for term in design.latent_terms for name in term.hyperparameter_names[: term.n_sds]}
+    known = [*design.outcome.family.parameter_names, *priors]
+    for name, prior in stated.items():
+        argument = f"prior_aux[{shown(name)}]"
+        if name not in known:
+            raise BayevalError(f"{argument} names no parameter that takes a prior. {suggestion(name, known)}")
+        if name in priors:
+            (priors[name],) = _spread(argument, _given(argument, prior, priors[name], is_positive=True), [name])
+            allowed = ("normal", "student_t", "cauchy", *(("exponential", "gamma") if name in sds else ("flat",)))
+            if priors[name].distribution not in allowed:
+                raise BayevalError(
+                    f"{argument} cannot be {priors[name].distribution}. Use one of {', '.join(allowed)}."
+                )
+    return priors, {name: prior for name, prior in stated.items() if name not in priors} or DEFAULT
 
 
 def _auxiliary_priors(family: Family, stated: PriorsByName) -> tuple[Prior, ...]:
@@ -117,14 +140,14 @@ def _given(argument: str, prior: object, default: Prior = _DEFAULT_COEFFICIENT, 
 def _spread(argument: str, prior: Prior, names: Sequence[str]) -> list[Prior]:
     """One scalar prior for each name."""
     fields = {}
-    for field in ("location", "scale", "df"):
-        values = np.atleast_1d(getattr(prior, field))
+    for part in ("location", "scale", "df"):
+        values = np.atleast_1d(getattr(prior, part))
         if len(values) not in (1, len(names)):
             raise BayevalError(
-                f"The {field} of {argument} has {counted(len(values), 'value')} for "
+                f"The {part} of {argument} has {counted(len(values), 'value')} for "
                 f"{counted(len(names), 'coefficient')} ({', '.join(names[:12])}). Give one value, or one for each."
             )
-        fields[field] = np.broadcast_to(values, len(names)).tolist()
+        fields[part] = np.broadcast_to(values, len(names)).tolist()
     return [
         replace(prior, location=location, scale=scale, df=df)
         for location, scale, df in zip(*fields.values(), strict=True)

@@ -1,5 +1,7 @@
 """The priors of a family's parameters, which are positive. A normal, Student-t or Cauchy prior is folded at zero."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bayeval.model.families.contract import FamilyParameter
@@ -21,19 +23,24 @@ def scalar_log_density(prior: Prior, values: Floats) -> Floats:
     return np.logaddexp(table.log_density(values), table.log_density(-values))
 
 
+def in_units_of(prior: Prior, unit: float) -> Prior:
+    """The prior of the parameter divided by `unit`."""
+    return replace(prior, location=float(np.divide(prior.location, unit)), scale=float(np.divide(prior.scale, unit)))
+
+
 def draw_scalar(parameter: FamilyParameter, prior: Prior, rng: np.random.Generator, size: int) -> Floats:
     """On the parameter's link scale. The prior is cut to the values that the parameter can take."""
     linked, missing = np.empty(size), np.arange(size)
     for _ in range(_MOST_REDRAWS):
         with np.errstate(divide="ignore", invalid="ignore"):
-            linked[missing] = parameter.link(_draw(prior, rng, len(missing)))
+            linked[missing] = parameter.link(draw_positive(prior, rng, len(missing)))
         missing = np.flatnonzero(np.isnan(linked))
         if not len(missing):
             return linked
     raise BayevalError(f"The prior {prior} is almost wholly outside the range of {shown(parameter.name)}. Widen it.")
 
 
-def _draw(prior: Prior, rng: np.random.Generator, size: int) -> Floats:
+def draw_positive(prior: Prior, rng: np.random.Generator, size: int) -> Floats:
     if prior.distribution in ("exponential", "gamma"):
         return rng.gamma(prior.df, prior.scale, size)
     return np.abs(PriorTable.of([prior]).draw(rng, size)[:, 0])

@@ -67,6 +67,10 @@ def _varies(name: str, values: Floats) -> bool:
     return bool(high - low > 8 * np.finfo(float).eps * size)
 
 
+def _autoscaled(prior: Prior, unit: float) -> Prior:
+    return replace(prior, scale=float(np.multiply(prior.scale, unit)), autoscale=False) if prior.autoscale else prior
+
+
 @dataclass(frozen=True)
 class Model:
     design: Design
@@ -118,10 +122,19 @@ class Model:
     @cached
     def auxiliary_priors(self) -> tuple[Prior, ...]:
         """After autoscaling. Under a submodel they apply with its predictors at their centres."""
-        return tuple(
-            replace(prior, scale=float(np.multiply(prior.scale, unit)), autoscale=False) if prior.autoscale else prior
-            for prior, unit in zip(self.stated_priors.auxiliary, self.auxiliary_units, strict=True)
-        )
+        return tuple(map(_autoscaled, self.stated_priors.auxiliary, self.auxiliary_units))
+
+    @cached
+    def hyperparameter_units(self) -> dict[str, float]:
+        """Of those that have priors of their own."""
+        sds = {name for term in self.design.latent_terms for name in term.hyperparameter_names[: term.n_sds]}
+        return {name: self.outcome_sd if name in sds else 1.0 for name in self.stated_priors.hyperparameters}
+
+    @cached
+    def hyperparameter_priors(self) -> dict[str, Prior]:
+        """After autoscaling."""
+        stated = self.stated_priors.hyperparameters
+        return {name: _autoscaled(stated[name], unit) for name, unit in self.hyperparameter_units.items()}
 
     def on_rows(self, positions: Ints) -> Model:
         """For a refit: the predictors keep their scaling, and whatever comes from the outcome is worked out anew."""

@@ -54,7 +54,7 @@ class Timeline:
             raise BayevalError(f"Column {name} has an infinite time. Fix or drop that row.")
         if period is None and (values % 1).any():
             raise BayevalError(
-                f"Column {name} must hold dates or whole numbers, but has {listing(values[values % 1 != 0][:1].tolist())}. "
+                f"Column {name} must hold dates or whole numbers, but has {values[values % 1 != 0][0]:g}. "
                 "Give the length of a period, as in period=0.25."
             )
         looks_monthly = np.all((values > 180_000) & (values < 230_000) & (values % 100 >= 1) & (values % 100 <= 12))
@@ -94,6 +94,10 @@ class Timeline:
         clock = None if stored["clock"] is None else Clock(**stored["clock"])
         return cls(**stored | {"length": Period(**stored["length"]), "clock": clock})
 
+    def __str__(self) -> str:
+        first, last = self.labels(np.array([0, self.n_periods - 1]))
+        return f"{self.column} from {first} to {last}, in {self.n_periods:,} periods ({self.period})"
+
     @property
     def period(self) -> str:
         return str(self.length)
@@ -114,9 +118,9 @@ class Timeline:
         if too_far.any():
             first, last = self.labels(np.array([0, self.n_periods - 1]))
             raise BayevalError(
-                f"{shown(self.column)} is {listing(column[too_far].iloc[:1])} in {describe_rows(column.index, too_far)} "
-                f"of {argument}: over {self.reach:,} periods ({self.period}) from the fitted {first} to {last}. "
-                "Check it for a slip, or refit with a longer period=."
+                f"{shown(self.column)} is {listing(column[too_far].iloc[:1])} in "
+                f"{describe_rows(column.index, too_far)} of {argument}: over {self.reach:,} periods ({self.period}) "
+                f"from the fitted {first} to {last}. Check it for a slip, or refit with a longer period=."
             )
         return periods
 

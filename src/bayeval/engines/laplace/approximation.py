@@ -146,7 +146,9 @@ class Approximation:
         deviations = (reference.inner_mean + self._offset) * shrinkage
         guess = deviations - self._offset
         score = weight * (expansion.score[:size] - expansion.inner @ guess)
-        score -= LatentPrecision(precision.fixed, precision.terms[: self._first_outer], precision.places[: self._first_outer]).times(deviations)
+        score -= LatentPrecision(
+            precision.fixed, precision.terms[: self._first_outer], precision.places[: self._first_outer]
+        ).times(deviations)
         if block is not None and outer is not None:
             score -= weight**2 * (block.coupling_transposed @ outer.solve(block.score - block.coupling @ guess))
         return Conditional(expansion, weight, guess + inner.solve(score), inner, outer)

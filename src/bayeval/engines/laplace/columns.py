@@ -64,7 +64,7 @@ def effect_columns(problem: Problem) -> Matrix:
 
     units, terms = problem.units, problem.model.design.latent_terms
     positions, values = [], []
-    for number in units.terms_by_size:
+    for number in units.term_order:
         rows, (n_levels, width) = problem.term_rows[number], terms[number].shape
         positions.append(
             units.effects[number].start - units.n_fixed + rows.codes[:, None] + n_levels * np.arange(width)

@@ -36,6 +36,7 @@ class Priors:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.units, self.table = problem, problem.units, problem.priors
         self.terms = problem.model.design.latent_terms
+        self.of_terms = self.units.term_priors()
         self.heavy = np.flatnonzero(np.isfinite(self.table.df))  # the coefficients that have a mixing variable
         self.df = self.table.df[self.heavy, None]
         self.mixing = slice(self.units.n_theta, self.units.n_theta + len(self.heavy))
@@ -62,7 +63,7 @@ class Priors:
         for parameter, prior, linked in zip(problem.family.parameters, problem.auxiliary_priors, theta, strict=False):
             density += scalar_log_density(prior, parameter.link.inverse(linked)) + parameter.link.log_jacobian(linked)
         for term, place in zip(self.terms, self.units.hyperparameters, strict=True):
-            density += term.log_prior(theta[place], problem.model.stated_priors, self.dispersion(theta))
+            density += term.log_prior(theta[place], self.of_terms, self.dispersion(theta))
         return density
 
     def precision(self, theta: Floats) -> tuple[LatentPrecision, Floats]:
@@ -73,10 +74,10 @@ class Priors:
             multipliers = np.exp(theta[self.mixing])
             fixed[self.heavy] *= multipliers
             density += ((self.df + 1) * theta[self.mixing] - self.df * multipliers).sum(axis=0) / 2
-        terms = [self.terms[number].precision(theta[units.hyperparameters[number]]) for number in units.terms_by_size]
+        terms = [self.terms[number].precision(theta[units.hyperparameters[number]]) for number in units.term_order]
         for term in terms:
             density += term.log_determinant / 2
-        return LatentPrecision(fixed, terms, [units.effects[number] for number in units.terms_by_size]), density
+        return LatentPrecision(fixed, terms, [units.effects[number] for number in units.term_order]), density
 
     def likeliest_mixing(self, latent: Floats) -> Floats:
         return np.log((self.df + 1) / self._mixing_rates(latent))

@@ -53,7 +53,7 @@ class Quadratic:
         problem, likelihood, units = target.problem, target.likelihood, target.units
         prior = target.priors.precision(mode.theta)[0]
         self.terms = []  # by size
-        for number, place, precision in zip(units.terms_by_size, prior.places, prior.terms, strict=True):
+        for number, place, precision in zip(units.term_order, prior.places, prior.terms, strict=True):
             assert isinstance(precision, RepeatedBlocks)
             self.terms.append(Term(number, *target.priors.terms[number].shape, place, precision.block[..., 0]))
         fixed = sparse.csr_array(padded(problem, problem.x, units.coefficients))
