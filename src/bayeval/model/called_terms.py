@@ -21,7 +21,7 @@ _MOST_REDRAWS = 1000
 
 
 class CalledTerm(LatentTerm):
-    """Its hyperparameters are sds, then any correlations, of which `theta` has the inverse tanh."""
+    """Its hyperparameters are sds, then any correlations. As written here, the maps to and from `theta` suit sds alone."""
 
     @classmethod
     @abstractmethod
@@ -40,13 +40,13 @@ class CalledTerm(LatentTerm):
         return dict.fromkeys(names[: self.n_sds], sd) | dict.fromkeys(names[self.n_sds :], flat())
 
     def reported(self, theta: Floats) -> Floats:
-        return np.vstack([np.exp(theta[: self.n_sds]), np.tanh(theta[self.n_sds :])])
+        return np.exp(theta)
 
     def unconstrained(self, reported: Floats) -> Floats:
-        return np.vstack([np.log(reported[: self.n_sds]), np.arctanh(reported[self.n_sds :])])
+        return np.log(reported)
 
     def log_jacobian(self, theta: Floats) -> Floats:
-        return theta[: self.n_sds].sum(axis=0) - 2 * np.log(np.cosh(theta[self.n_sds :])).sum(axis=0)
+        return theta.sum(axis=0)
 
     def log_prior(self, theta: Floats, priors: StatedPriors, dispersion: Floats) -> Floats:
         density = self.log_jacobian(theta)

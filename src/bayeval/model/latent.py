@@ -146,7 +146,7 @@ class LatentTerm(ABC):
     @property
     @abstractmethod
     def n_sds(self) -> int:
-        """They are in the units of the linear predictor, and `theta` has their logs."""
+        """They are in the units of the linear predictor, and `theta` begins with as many log scales."""
 
     @abstractmethod
     def reported(self, theta: Floats) -> Floats: ...

@@ -1,7 +1,7 @@
 """Time terms: `rw(t)` and `ar(t)`, with one path or one for each series, as in `rw(t | store)`.
 
 Either is a chain in which an effect is `persistence` times the last one plus a normal step. Effects run through the
-periods of one series and then the next.
+periods of one series and then the next. `theta` begins with the log sd of a step.
 """
 
 from __future__ import annotations
@@ -215,7 +215,7 @@ def _is_declared_column(node: syntax.Node) -> bool:
 
 
 class Autoregression(Path):
-    """Its sd is the stationary one."""
+    """The sd that is reported is the stationary one. `theta` has that of a step, which stays put as rho nears 1."""
 
     KIND = "ar"
 
@@ -227,12 +227,22 @@ class Autoregression(Path):
     def n_sds(self) -> int:
         return 1
 
+    def reported(self, theta: Floats) -> Floats:
+        return np.array([np.exp(theta[0]) * np.cosh(theta[1]), np.tanh(theta[1])])
+
+    def unconstrained(self, reported: Floats) -> Floats:
+        return np.array([np.log(self.dynamics(reported)[2]), np.arctanh(reported[1])])
+
+    def log_jacobian(self, theta: Floats) -> Floats:
+        return theta[0] - np.log(np.cosh(theta[1]))
+
     def dynamics(self, reported: Floats) -> tuple[Floats, Floats, Floats]:
         sd, rho = reported
         return sd, rho, sd * np.sqrt((1 - rho) * (1 + rho))
 
     def precision(self, theta: Floats) -> Tridiagonal:
-        log_step = theta[0] - np.log(np.cosh(theta[1]))
-        step, rho, n_series = np.exp(-2 * log_step), np.tanh(theta[1]), len(self.series.levels)
+        step, rho, n_series = np.exp(-2 * theta[0]), np.tanh(theta[1]), len(self.series.levels)
         values = np.array([step, (1 + rho**2) * step, step, -rho * step])
-        return Tridiagonal(values, n_series, self.length, -2 * n_series * (theta[0] + (self.length - 1) * log_step))
+        return Tridiagonal(
+            values, n_series, self.length, -2 * n_series * (self.length * theta[0] + np.log(np.cosh(theta[1])))
+        )

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bayeval.engines.mcmc.chart import Chart
 from bayeval.support.arrays import Floats, Ints, column_dots
 from bayeval.support.caching import cached
 
@@ -57,6 +58,10 @@ class Component:
         root = np.linalg.cholesky(keep * variance * unit + (1 - keep) * covariance)
         return Component(share, self.centre + self.spread @ shift[:, None], self.spread @ root)
 
+    def in_chart(self, chart: Chart) -> Component:
+        centre = chart.from_theta(self.centre)[0]
+        return Component(self.share, centre, (chart.from_theta(self.centre + 1e-4 * self.spread)[0] - centre) / 1e-4)
+
     def halves(self, rng: np.random.Generator) -> list[Component]:
         direction = rng.standard_normal(self.centre.shape)
         step = 0.6 * self.spread @ direction / np.linalg.norm(direction)
@@ -69,13 +74,26 @@ class Mixture:
     df: float
     safe_share: float
     modes: tuple[Component, ...] = ()  # where it started, once the body has moved
+    chart: Chart | None = None  # the components' coordinates, where they are not those of the points
 
     @classmethod
-    def at(cls, modes: Sequence[Component], df: float) -> Mixture:
+    def at(cls, modes: Sequence[Component], df: float, chart: Chart | None = None) -> Mixture:
         """A light mode gets more than its share, since that is only an estimate."""
         shares = np.array([mode.share for mode in modes])
         shares = 0.8 * shares / shares.sum() + 0.2 / len(modes)
-        return cls(tuple(replace(mode, share=share) for mode, share in zip(modes, shares, strict=True)), df, 0.1)
+        modes = modes if chart is None else [mode.in_chart(chart) for mode in modes]
+        body = tuple(replace(mode, share=share) for mode, share in zip(modes, shares, strict=True))
+        return cls(body, df, 0.1, chart=chart)
+
+    @property
+    def centre(self) -> Floats:
+        return sum(part.share * self._uncharted(part.centre) for part in self.body)[:, 0]  # type: ignore[index]
+
+    def _charted(self, points: Floats) -> tuple[Floats, Floats | float]:
+        return (points, 0.0) if self.chart is None else self.chart.from_theta(points)
+
+    def _uncharted(self, points: Floats) -> Floats:
+        return points if self.chart is None else self.chart.to_theta(points)
 
     @property
     def size(self) -> int:
@@ -90,30 +108,38 @@ class Mixture:
         return _Table(parts)
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        """Within the chart's edges, which changes the density only by a constant."""
+        points = self._draw(rng, count)
+        while self.chart is not None and (outside := np.isnan(points).any(axis=0)).any():
+            points[:, outside] = self._draw(rng, int(outside.sum()))
+        return points
+
+    def _draw(self, rng: np.random.Generator, count: int) -> Floats:
         table = self._table
         chosen = np.searchsorted(table.cumulative, rng.random(count))
         df = table.df[chosen, 0]
-        return table.placed(chosen, rng.standard_normal((self.size, count)) * np.sqrt(df / rng.chisquare(df)))
+        standard = rng.standard_normal((self.size, count)) * np.sqrt(df / rng.chisquare(df))
+        return self._uncharted(table.placed(chosen, standard))
 
     def log_density(self, points: Floats) -> Floats:
-        parts = self._table.log_parts(points)[0]
+        points, log_jacobian = self._charted(points)
+        parts = self._table.log_parts(points)[0] + log_jacobian
         peak = parts.max(axis=0)
         return peak + np.log(np.exp(parts - peak).sum(axis=0))
 
     def step_from(self, rng: np.random.Generator, points: Floats, length: Floats) -> Floats:
         """A Crank-Nicolson step, which leaves the mixture unchanged, and so is accepted as a fresh draw would be."""
         table, columns = self._table, np.arange(points.shape[1])
-        parts, standard = table.log_parts(points)
+        parts, standard = table.log_parts(self._charted(points)[0])
         chosen = np.argmax(parts + rng.gumbel(size=parts.shape), axis=0)
         standard, df = standard[chosen, :, columns].T, table.df[chosen, 0]
         scale = np.sqrt((df + column_dots(standard, standard)) / rng.chisquare(df + self.size))
-        return table.placed(
-            chosen, np.sqrt(1 - length**2) * standard + length * scale * rng.standard_normal(points.shape)
-        )
+        moved = np.sqrt(1 - length**2) * standard + length * scale * rng.standard_normal(points.shape)
+        return self._uncharted(table.placed(chosen, moved))
 
     def fitted_to(self, rng: np.random.Generator, points: Floats, weights: Floats, effective: float) -> Mixture:
         """By EM, with as many components as `effective` points can support. The `weights` sum to 1."""
-        modes, body = self.modes or self.body, list(self.body)
+        modes, body, points = self.modes or self.body, list(self.body), self._charted(points)[0]
         supported = effective / (_POINTS_PER_FITTED_NUMBER * self.size * (self.size + 3) / 2)
         if len(body) == 1:
             body = [body[0].moved_to(points, weights)]
@@ -127,7 +153,7 @@ class Mixture:
             body = [component.moved_to(points, own) for component, own in zip(body, parts, strict=True)]
         total = sum(component.share for component in body)
         body = [replace(component, share=component.share / total) for component in body]
-        return Mixture(tuple(body), 10.0 + 2 * self.size, 0.12, modes)
+        return Mixture(tuple(body), 10.0 + 2 * self.size, 0.12, modes, self.chart)
 
 
 class _Table:

@@ -14,6 +14,7 @@ from bayeval.engines.laplace.expansion import Expansion
 from bayeval.engines.laplace.regions import Regions
 from bayeval.engines.laplace.target import Target
 from bayeval.engines.laplace.warp import Warp
+from bayeval.engines.mcmc.chart import Chart
 from bayeval.engines.mcmc.kernels import Frame, Position, State
 from bayeval.engines.mcmc.lockstep import USUAL_TURN, Record, Team, Tuning, advance
 from bayeval.engines.mcmc.mixture import Component, Mixture
@@ -28,7 +29,9 @@ _LONGEST_TURN = 8 * USUAL_TURN
 
 def theta_proposal(regions: Regions) -> Mixture:
     parts = zip(regions.shares, regions.centres, regions.spreads, strict=True)
-    return Mixture.at([Component(*part) for part in parts], df=8.0)
+    return Mixture.at(
+        [Component(*part) for part in parts], 8.0, Chart.of(regions.approximations[0].expansion.target.problem)
+    )
 
 
 def start_team(target: Target, tuning: Tuning, n_chains: int, rng: np.random.Generator) -> Team:
@@ -145,8 +148,7 @@ class Warmup:
             self.teams[0].rng, points, np.full(points.shape[1], 1 / points.shape[1]), effective
         )
 
-        before = sum(part.share * part.centre[:, 0] for part in tuning.proposal.body)
-        drift = np.abs(points.mean(axis=1) - before) / np.sqrt(variances)
+        drift = np.abs(points.mean(axis=1) - tuning.proposal.centre) / np.sqrt(variances)
         is_drifting = bool(drift.max() > 0.5 + 3 / math.sqrt(effective))
         fresh = float(np.mean([one.record.fresh_acceptance for one in rounds]))
         if is_drifting and is_early and fresh < 0.2 and len(tuning.regions.centres) == 1:

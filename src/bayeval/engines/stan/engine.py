@@ -21,6 +21,8 @@ def sample_with_stan(task: Task) -> Draws:
     program = task.problem.model.design.stan_program
     if program is not None:
         return run_job(_OWN_PROGRAMS[program](task), task.sampling, task.rng)
+    if len(task.problem.model.design.latent_terms) > len(task.problem.model.design.groupings):
+        raise DeclinedError("it has no program for time terms or smooths", remedy="Use engine='numpy'.")
     from bayeval.engines.stan.hierarchical import hierarchical_job  # it imports scipy.sparse
 
     modes = sharing_the_mass(task.modes)
