@@ -115,8 +115,7 @@ def test_levels_that_differ_in_case_are_named(data):
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        (pd.date_range("2020-01-01", periods=160), "holds dates"),
-        (pd.date_range("2020-01-01", periods=160).strftime("%d/%m/%Y"), "holds dates"),
+        (pd.to_timedelta(np.arange(160), unit="h"), "holds dates or times"),
         ([f"{number} kg" for number in range(160)], "160 different values"),
         (["only"] * 160, "single level"),
         ([np.nan] * 160, "No rows are left.*'odd'"),

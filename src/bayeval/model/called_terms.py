@@ -21,7 +21,7 @@ _MOST_REDRAWS = 1000
 
 
 class CalledTerm(LatentTerm):
-    """Its hyperparameters are sds, then any correlations. As written here, the maps to and from `theta` suit sds alone."""
+    """Its hyperparameters are sds, then any correlations. The maps here between them and `theta` suit sds alone."""
 
     @classmethod
     @abstractmethod
