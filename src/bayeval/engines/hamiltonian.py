@@ -21,6 +21,7 @@ from bayeval.support.workers import map_in_threads, progress
 
 _ROUND = 12
 _ATTEMPTS = 4
+_FEWEST_CELLS_FOR_THREADS = 150_000
 _USUAL_ACCEPTANCE = 0.8
 _WAITING_CELLS = 2**17  # of draws that are converted together
 _MOST_THINNING = 40
@@ -82,7 +83,7 @@ def _teams(task: Task) -> tuple[int, int]:
     wanted = 64 if size < 600 else 32 if size < 50_000 else 16
     parts = max(min(round(wanted / sampling.chains), sampling.per_chain // 40), math.ceil(8 / sampling.chains))
     total = parts * sampling.chains
-    n_teams = 2 if total % 2 == 0 and size * total > 150_000 else 1
+    n_teams = 2 if total % 2 == 0 and size * total > _FEWEST_CELLS_FOR_THREADS else 1
     return n_teams, total // n_teams
 
 

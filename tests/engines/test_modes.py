@@ -1,0 +1,127 @@
+"""Posteriors with two modes, against quadrature. All data is simulated."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import ENGINES, follows, grid_quantiles, one_warning
+from scipy import special, stats
+
+import bayeval as be
+
+pytestmark = pytest.mark.filterwarnings("ignore:The prior has overruled")
+
+
+def evenly_normal(size):
+    return stats.norm.ppf((np.arange(size) + 0.5) / size)
+
+
+def counts(log_exposure):
+    """The counts say that the intercept is 2.5 less `log_exposure`; a small dispersion would explain that away."""
+    y = stats.nbinom.ppf((np.arange(60) + 0.5) / 60, 8, 0.4)
+    grid = np.union1d(np.linspace(-log_exposure, 6, 600), np.linspace(2, 3, 300) - log_exposure)
+    phi = np.geomspace(1e-3, 60, 150)
+    values, repeats = np.unique(y, return_counts=True)
+    success = special.expit(np.log(phi) - grid[:, None] - log_exposure)
+    joint = np.tensordot(repeats, stats.nbinom.logpmf(values[:, None, None], phi, success), 1) - phi + np.log(phi)
+    arguments = ("y ~ offset(o)", {"y": y, "o": np.full(60, log_exposure)}, "neg_binomial_2")
+    return grid, special.logsumexp(joint, axis=1) + stats.norm.logpdf(grid), arguments, be.normal(0, 1)
+
+
+def groups(mean):
+    """Fifteen groups of six near `mean`; a large group sd would explain that away."""
+    g = np.repeat(np.arange(15), 6)
+    group_means, within = 0.6 * evenly_normal(15), np.tile(evenly_normal(6), 15)
+    grid = np.union1d(np.linspace(-8, mean + 2, 300), np.linspace(mean - 2, mean + 1, 200))
+    sigma, sd = np.geomspace(0.5, 8, 70)[:, None], np.geomspace(0.005, 100, 110)
+    variance = sd**2 + sigma**2 / 6
+    between = group_means @ group_means + 15 * (mean - grid[:, None, None]) ** 2
+    joint = -75 * np.log(sigma) - within @ within / (2 * sigma**2) - 7.5 * np.log(variance) - between / (2 * variance)
+    joint += -sigma - sd / sigma + np.log(sd)
+    arguments = ("y ~ 1 + (1 | g)", {"y": mean + group_means[g] + within, "g": g})
+    return grid, special.logsumexp(joint, axis=(1, 2)) + stats.norm.logpdf(grid, 0, 1.5), arguments, be.normal(0, 1.5)
+
+
+def spike(mean):
+    """A tight Cauchy prior at 0, which a larger sigma would let stand."""
+    y = mean + evenly_normal(30)
+    grid = np.union1d(1e-6 * np.sinh(np.linspace(-14, 14, 2000)), np.linspace(-1, mean + 2, 1000))
+    sigma = np.geomspace(0.4, 10, 200)
+    joint = -29 * np.log(sigma) - 30 * (y.var() + (mean - grid[:, None]) ** 2) / (2 * sigma**2) - sigma
+    density = special.logsumexp(joint, axis=1) + stats.cauchy.logpdf(grid, 0, 1e-6)
+    return grid, density, ("y ~ 1", {"y": y}), be.cauchy(0, 1e-6)
+
+
+def fit_and_truth(case, place, engine):
+    grid, density, arguments, prior = case(place)
+    density += np.log(np.gradient(grid))
+    call = be.stan_glmer if "|" in arguments[0] else be.stan_glm
+    fit = call(*arguments, prior_intercept=prior, prior_aux=be.exponential(1), seed=1, engine=engine)
+    near_the_data = np.abs(grid - (2.5 - place if case is counts else place)) < min(1.0, place / 1.5)
+    return fit, grid_quantiles(grid, density), special.softmax(density)[near_the_data].sum()
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(
+    ("case", "place", "share"), [(counts, 19, 1), (counts, 26, 0), (groups, 25, 0), (spike, 2.2, 1), (spike, 0.5, 0)]
+)
+def test_the_mode_that_has_the_mass_is_returned(case, place, share, engine):
+    if case is spike and not share and engine == "stan":
+        pytest.skip("a Cauchy's own tails are beyond Stan's checks")
+    fit, quantiles, near_the_data = fit_and_truth(case, place, engine)
+    assert near_the_data == pytest.approx(share, abs=1e-3)
+    assert follows(fit.draws.Intercept, quantiles)
+
+
+SHARED = [(counts, 22.28), (groups, 15.7), (spike, 1.35)]
+
+
+@pytest.mark.parametrize(("case", "place"), SHARED)
+def test_modes_that_share_the_mass_get_their_weights(case, place):
+    fit, quantiles, near_the_data = fit_and_truth(case, place, "auto")
+    assert 0.1 < near_the_data < 0.9
+    assert follows(fit.draws.Intercept, quantiles)
+    assert not follows(fit.draws.Intercept, fit_and_truth(case, 1.03 * place + 0.1, "auto")[1])
+
+
+@pytest.mark.stan
+def test_stan_names_a_conflict_that_it_cannot_weigh():
+    with pytest.raises(be.EngineError, match=r"prior and the data conflict.*'Intercept' near.*engine='numpy'"):
+        fit_and_truth(*SHARED[0], "stan")
+
+
+def test_two_coefficients_choose_their_sides_apart():
+    x = pd.DataFrame(np.tile([[1.0, 1], [1, -1], [-1, 1], [-1, -1]], (25, 1)), columns=["a", "b"])
+    noise = np.repeat(evenly_normal(25), 4)
+    priors = {"prior": be.cauchy(0, 1e-5), "prior_aux": be.normal(1, 1e-3)}
+    draws = be.stan_glm("y ~ a + b", x.assign(y=0.47 * x.a + 0.5 * x.b + noise), seed=1, **priors).draws
+    grid = 1e-5 * np.sinh(np.linspace(-13, 13, 8000))
+    for name, estimate in (("a", 0.47), ("b", 0.5)):  # the design is orthogonal and sigma is known
+        density = (
+            stats.norm.logpdf(grid, estimate, 0.1) + stats.cauchy.logpdf(grid, 0, 1e-5) + np.log(np.gradient(grid))
+        )
+        assert 0.1 < special.softmax(density)[grid > 0.1].sum() < 0.9
+        assert follows(draws[name], grid_quantiles(grid, density))
+
+
+@pytest.mark.filterwarnings("error::bayeval.BayevalWarning")
+class TestCautions:
+    def test_a_prior_that_overrules_the_data_is_named_with_both_values(self, rides):
+        fit = one_warning(
+            r"overruled the data for 'temp_feel'.* near 57\.9.* near \d+.*prior= is in the data's units",
+            lambda: be.stan_glm("rides ~ temp_feel", rides, prior=be.normal(0, 2.5), seed=1),
+        )
+        assert "overruled" in repr(fit)
+
+    def test_so_is_a_default_one_that_a_dispersion_gave_way_to(self):
+        one_warning("overruled the data for 'Intercept'", lambda: be.stan_glm(*counts(70)[2], seed=1))
+
+    def test_a_tight_prior_that_agrees_and_a_heavy_tail_that_yields_are_not(self, rides):
+        for prior in (be.normal(58, 0.5), be.cauchy(0, 0.1)):
+            assert "overruled" not in repr(be.stan_glm("rides ~ temp_feel", rides, prior=prior, seed=1))
+
+    @pytest.mark.parametrize(("outcome", "family"), [("y", "gaussian"), ("hit", "binomial")])
+    def test_a_coefficient_that_the_data_cannot_determine_is_named(self, data, outcome, family):
+        data["promo"] &= data.g != "c"
+        one_warning(
+            r"determine 'g\[T.c\]:promo\[T.True\]'", lambda: be.stan_glm(f"{outcome} ~ g * promo", data, family)
+        )
