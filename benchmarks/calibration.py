@@ -2,6 +2,7 @@
 rank of each true value among the posterior draws is uniform. The simulation shares no code with the package.
 """
 
+import sys
 import warnings
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ import bayeval as be
 LEVEL = 0.001
 ROWS, SITES, LABS = 48, 8, 3
 AUXILIARY = {"gaussian": "sigma", "neg_binomial_2": "reciprocal_dispersion"}
+GROUP_TERMS = ("(1 | site)", "(x | site)", "(1 | site) + (1 | lab)", "(1 | site) + (1 | site:half)")
 FAMILIES = ("gaussian", "binomial", "poisson", "neg_binomial_2")
 
 
@@ -22,10 +24,16 @@ class Case:
     family: str
     engine: str
     groups: str = ""
+    prior_df: float | None = None  # of a Student-t prior on the slope
 
     @property
     def name(self) -> str:
-        return f"{self.family} {self.groups or self.engine}"
+        prior = f"t({self.prior_df}) prior" if self.prior_df else ""
+        return " ".join(filter(None, (self.family, self.groups, prior, self.engine)))
+
+    @property
+    def replications(self) -> int:
+        return 200 if self.engine == "stan" or self.groups or self.prior_df else 1000
 
 
 CASES = [
@@ -35,12 +43,17 @@ CASES = [
     Case("binomial", "stan", "(1 | site) + (1 | lab)"),
     Case("poisson", "stan", "(x | site)"),
     Case("neg_binomial_2", "stan", "(1 | site)"),
+    *(Case(family, "numpy", groups) for family in FAMILIES for groups in GROUP_TERMS),
+    Case("gaussian", "numpy", prior_df=3),
+    Case("binomial", "numpy", "(1 | site)", prior_df=1),
 ]
 
 
 def simulate(case: Case, rng: np.random.Generator) -> tuple[pd.DataFrame, dict[str, float]]:
     data = pd.DataFrame({"x": rng.normal(0.5, 1, ROWS), "site": np.arange(ROWS) % SITES, "lab": np.arange(ROWS) % LABS})
     centred, slope = rng.normal(0.5, 0.7), rng.normal(0.2, 0.5)
+    slope = 0.2 + 0.5 * rng.standard_t(case.prior_df) if case.prior_df else slope
+    data["half"] = np.arange(ROWS) // (ROWS // 2)
     auxiliary = rng.exponential(1.5) if case.family in AUXILIARY else 1.0
     truth = {"Intercept": centred - slope * data.x.mean(), "x": slope}
     truth |= {AUXILIARY[case.family]: auxiliary} if case.family in AUXILIARY else {}
@@ -57,6 +70,11 @@ def simulate(case: Case, rng: np.random.Generator) -> tuple[pd.DataFrame, dict[s
             truth |= {f"sd(Intercept|{name})": sds[0], f"sd(x|{name})": sds[1], f"cor(Intercept,x|{name})": correlation}
             truth[f"b[x|{name}:1]"] = effects[1, 1]
             eta += effects[data[name], 0] + effects[data[name], 1] * data.x
+    if "site:half" in case.groups:
+        sd = rng.gamma(2) * 0.2 * auxiliary
+        effects = rng.normal(0, sd, (SITES, 2))
+        truth |= {"sd(Intercept|site:half)": sd, "b[Intercept|site:half:1:0]": effects[1, 0]}
+        eta += effects[data.site, data.half]
     outcomes = {
         "gaussian": lambda: rng.normal(eta, auxiliary),
         "binomial": lambda: rng.binomial(1, special.expit(eta)),
@@ -74,16 +92,17 @@ class Result:
 
 def calibrate(case: Case, replications: int, *, wrong_prior: bool = False) -> Result:
     rng, ranks, warned = np.random.default_rng(CASES.index(case)), [], 0
-    priors = {"prior_intercept": be.normal(0.5, 0.7), "prior": be.normal(0.2, 0.1 if wrong_prior else 0.5)}
+    scale = 0.1 if wrong_prior else 0.5
+    slope = be.student_t(case.prior_df, 0.2, scale) if case.prior_df else be.normal(0.2, scale)
+    priors = {"prior_intercept": be.normal(0.5, 0.7), "prior": slope}
     priors |= {"prior_aux": be.exponential(1 / 1.5)} if case.family in AUXILIARY else {}
     priors |= {"prior_covariance": be.decov(shape=2, scale=0.2)} if case.groups else {}
     call, formula = (be.stan_glmer, f"y ~ x + {case.groups}") if case.groups else (be.stan_glm, "y ~ x")
-    engine = "auto" if case.engine == "numpy" else "stan"
     for seed in range(replications):
         data, truth = simulate(case, rng)
         with warnings.catch_warnings(action="ignore", category=be.BayevalWarning):
-            fit = call(formula, data, case.family, chains=2, seed=seed, engine=engine, **priors)
-        warned += bool(fit.troubles) or fit.engine != case.engine
+            fit = call(formula, data, case.family, chains=2, seed=seed, engine=case.engine, **priors)
+        warned += bool(fit.troubles)
         draws = fit.draws[list(truth)]
         ranks.append(((draws < pd.Series(truth)).sum() + rng.random(len(truth))) / (len(draws) + 1))
     p_values = []
@@ -94,10 +113,10 @@ def calibrate(case: Case, replications: int, *, wrong_prior: bool = False) -> Re
 
 
 if __name__ == "__main__":
-    print("| Model | Replications | p | Fits that warned or changed engine |\n| --- | --- | --- | --- |")
+    print("| Model | Replications | p | Fits that warned |\n| --- | --- | --- | --- |")
     worst = 1.0
-    for case in CASES:
-        count = 200 if case.engine == "stan" else 1000
+    for case in (case for case in CASES if all(word in case.name for word in sys.argv[1:])):
+        count = case.replications
         result = calibrate(case, count)
         worst = min(worst, result.p_value)
         name = case.name.replace("|", r"\|")
