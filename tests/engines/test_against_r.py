@@ -17,7 +17,7 @@ EXPECTED = json.loads((REFERENCE / "fixed_draws/expected.json").read_text())
 CASES = [
     pytest.param((model, engine), id=f"{model['name']}-{engine}", marks=[pytest.mark.stan] * (engine == "stan"))
     for model in MODELS
-    for engine in (["stan"] if "|" in model["formula"] else ["numpy", "stan"])
+    for engine in ("numpy", "stan")
 ]
 
 

@@ -30,7 +30,6 @@ def test_a_killed_compile_then_two_at_once_in_awkward_paths(tmp_path):
         "CMDSTAN": toolchain.require_cmdstan().path,
     }
     environment |= {"PYTHONPATH": site, "PYTHONDONTWRITEBYTECODE": 1}
-    environment["O"] = 0  # make skips optimisation, which is half of its time
     code = f"import os; os.chdir({str(home)!r}); print({STAN_FIT.format('')}.draws.sigma.mean(), be.__path__[0])"
 
     killed = start(code, **environment)
