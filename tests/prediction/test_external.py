@@ -4,7 +4,7 @@ import arviz
 import cmdstanpy
 import numpy as np
 import pytest
-from helpers import refusal
+from helpers import refusal, stan_model
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 
@@ -124,10 +124,9 @@ def test_divergences_go_to_arviz_and_come_back(fit, marked):
 
 @pytest.mark.stan
 def test_a_hand_written_stan_program_agrees_with_our_fit(fit, rides, tmp_path):
-    be.install_cmdstan()
-    (tmp_path / "own.stan").write_text(PROGRAM)
+    assert str(be.install_cmdstan()) == cmdstanpy.cmdstan_path()
     data = {"N": len(rides), "x": rides.temp_feel, "y": rides.rides}
-    program = cmdstanpy.CmdStanModel(stan_file=tmp_path / "own.stan")
+    program = stan_model("own", PROGRAM)
     theirs = program.sample(data, seed=1, show_progress=False, output_dir=tmp_path)
     model = be.from_cmdstanpy(theirs, "rides", yrep="simulated", data=rides)
     assert model.main_parameters == ["a", "b", "sigma"]
