@@ -80,7 +80,7 @@ def avg_comparisons(
         fit: The model.
         variables: Columns; all predictors by default. A number rises by 1, a column of 0 and 1 goes from 0 to 1, and a
             factor goes from its baseline to each other level. `{"x": (a, b)}` goes from a to b, and `{"x": 10}` rises
-            by 10.
+            by 10. Dates rise in days, and the time of a time term in periods.
         comparison: `"difference"` subtracts the two averages, and `"ratio"` divides them.
 
     The other arguments are those of `avg_predictions`.
@@ -111,8 +111,8 @@ def avg_slopes(
 ) -> Effects:
     """The average derivative of the expected outcome in each variable, through any transform or interaction.
 
-    A factor, or a column of 0 and 1, has no derivative and gets its rows of `avg_comparisons`, whose arguments these
-    are.
+    A factor, a column of 0 and 1, a date or the time of a time term has no derivative, and gets its rows of
+    `avg_comparisons`, whose arguments these are.
     """
     conf_level = probability("conf_level", conf_level)
     if isinstance(variables, Mapping):
@@ -124,11 +124,13 @@ def avg_slopes(
     contrasts = read_contrasts(model_variables(fit), variables)
     unread = set.intersection(*(contrast.unread for contrast in contrasts))
     population = Population.of(expectation, data, by, weights, unread)
-    discrete = _compared(population, [contrast for contrast in contrasts if not contrast.after.rise], as_ratio=False)
+    discrete = _compared(
+        population, [contrast for contrast in contrasts if not contrast.has_derivative], as_ratio=False
+    )
     quantities: Quantities = {}
     for contrast in contrasts:
         name = contrast.variable.name
-        if contrast.after.rise:
+        if contrast.has_derivative:
             quantities[name, "dY/dX"] = average_slope(population, contrast.variable)
         else:
             quantities[name, contrast.label("-")] = discrete[name, contrast.label("-")]

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from datetime import datetime
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,9 @@ import pandas as pd
 from bayeval.data import columns
 from bayeval.effects.variables import Variable, variable_named, with_columns
 from bayeval.support.arguments import finite_number
-from bayeval.support.errors import BayevalError, shown, suggestion
+from bayeval.support.errors import BayevalError, listing, shown, suggestion
+
+Value: TypeAlias = float | str | datetime  # a level is text
 
 
 @dataclass(frozen=True)
@@ -21,11 +24,11 @@ class Scenario:
 
     variable: Variable | None = field(default=None, compare=False)
     description: str = "data"
-    value: float | str | None = None
+    value: Value | None = None
     rise: float = 0.0
 
     @classmethod
-    def at(cls, variable: Variable, value: float | str) -> Scenario:
+    def at(cls, variable: Variable, value: Value) -> Scenario:
         return cls(variable, f"data with {variable.name} set to {columns.level_text(value)}", value)
 
     @classmethod
@@ -37,7 +40,7 @@ class Scenario:
         if variable is None:
             return frame
         if self.value is None:
-            return with_columns(frame, {variable.name: columns.as_numbers(frame[variable.name]) + self.rise})
+            return variable.raised(frame, self.rise)
         if isinstance(self.value, str):
             return variable.at_level(frame, self.value)
         return with_columns(frame, {variable.name: self.value})
@@ -51,8 +54,13 @@ class Contrast:
 
     def label(self, operator: str) -> str:
         if self.after.value is None:
-            return f"{self.after.rise:+g}"
+            rise, unit = self.after.rise, self.variable.unit
+            return f"{rise:+g} {unit}{'' if abs(rise) == 1 else 's'}" if unit else f"{rise:+g}"
         return f"{columns.level_text(self.after.value)} {operator} {columns.level_text(self.before.value)}"
+
+    @property
+    def has_derivative(self) -> bool:
+        return self.after.value is None and not self.variable.is_time
 
     @property
     def unread(self) -> set[str]:
@@ -76,7 +84,10 @@ def read_contrasts(known: dict[str, Variable], variables: str | Iterable[str] | 
     if variables is None:
         variables = [name for name, variable in known.items() if variable.is_predictor]
         if not variables:
-            raise BayevalError("The model has no predictor to compare. For its average outcome use avg_predictions.")
+            raise BayevalError(
+                f"The model has no predictor to compare by default. Name a column in variables= "
+                f"({listing(known) or 'it has none'}), or use avg_predictions."
+            )
     contrasts = []
     for name in _listed(variables):
         variable = variable_named(known, name, "variables")
@@ -89,7 +100,8 @@ def _usual_contrasts(variable: Variable) -> list[Contrast]:
     if variable.levels:
         baseline, *others = (Scenario.at(variable, level) for level in variable.levels)
         return [Contrast(variable, baseline, other) for other in others]
-    if np.isin(columns.as_numbers(variable.fitted[variable.name]), (0, 1)).all():  # an indicator cannot rise to 2
+    is_indicator = not variable.is_time and np.isin(columns.as_numbers(variable.fitted[variable.name]), (0, 1)).all()
+    if is_indicator:  # it cannot rise to 2
         return [Contrast(variable, Scenario.at(variable, 0.0), Scenario.at(variable, 1.0))]
     return [Contrast(variable, Scenario(), Scenario.raised(variable, 1.0))]
 
@@ -97,7 +109,12 @@ def _usual_contrasts(variable: Variable) -> list[Contrast]:
 def _stated_contrast(variable: Variable, change: Any) -> Contrast:
     argument = f"variables[{shown(variable.name)}]"
     if np.isscalar(change) and not isinstance(change, str) and not variable.levels:
-        return Contrast(variable, Scenario(), Scenario.raised(variable, finite_number(argument, change)))
+        rise = finite_number(argument, change)
+        if variable.timeline and not rise.is_integer():
+            raise BayevalError(
+                f"{argument} must be a whole number of periods ({variable.timeline.period}), not {rise:g}."
+            )
+        return Contrast(variable, Scenario(), Scenario.raised(variable, rise))
     if np.ndim(change) != 1 or len(change) != 2:
         raise BayevalError(
             f"{argument} must be two values, (from, to), or for a number the size of its rise, not {shown(change)}."
@@ -106,7 +123,9 @@ def _stated_contrast(variable: Variable, change: Any) -> Contrast:
     return Contrast(variable, before, after)
 
 
-def _stated_value(variable: Variable, value: object, argument: str) -> float | str:
+def _stated_value(variable: Variable, value: object, argument: str) -> Value:
+    if variable.clock:
+        return variable.values(pd.Series([value], name=argument)).iloc[0]
     if not variable.levels:
         return finite_number(f"Each value in {argument}", int(value) if isinstance(value, bool | np.bool_) else value)
     level = variable.level_of(value)

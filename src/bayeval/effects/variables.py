@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from bayeval.data import columns
+from bayeval.data.clocks import DAY, Clock
 from bayeval.data.columns import Labels
 from bayeval.fitting.fit import Fit
 from bayeval.model import syntax
+from bayeval.model.date_functions import DATE_FACTORS
+from bayeval.model.design import Rows
 from bayeval.model.formula_design import FormulaDesign
+from bayeval.model.timeline import Timeline
 from bayeval.model.weekday_design import DAYS, WeekdayDesign
 from bayeval.support.errors import BayevalError, shown, suggestion
+
+_TIME_TERMS = {"rw", "ar"}
+_CALENDAR = {*DATE_FACTORS, "season", *_TIME_TERMS}
 
 
 @dataclass(frozen=True)
@@ -22,7 +29,34 @@ class Variable:
     columns: tuple[str, ...]  # its own name, except for a weekday read from indicator columns or, with none, the index
     labels: Labels | None  # of the fitted rows, with the baseline first; None for a number
     fitted: pd.DataFrame
-    is_predictor: bool  # not only an offset or a grouping column
+    is_predictor: bool  # not only an offset, a grouping column or a place in the calendar
+    clock: Clock | None = None  # for dates
+    timeline: Timeline | None = None  # for the column of a time term
+
+    @property
+    def is_time(self) -> bool:
+        """Time moves in whole days or periods, so it has no derivative."""
+        return self.labels is None and (self.clock is not None or self.timeline is not None)
+
+    @property
+    def unit(self) -> str:
+        """Of a rise."""
+        return "period" if self.timeline else "day" if self.clock else ""
+
+    def values(self, column: pd.Series) -> pd.Series:
+        """Of a variable that is no factor: numbers, or local dates and times."""
+        found = self.clock.local(column).astype("datetime64[us]") if self.clock else columns.as_numbers(column)
+        return pd.Series(found, name=self.name)
+
+    def raised(self, frame: pd.DataFrame, rise: float) -> pd.DataFrame:
+        column = frame[self.name]
+        if self.timeline:
+            later = self.timeline.times(self.timeline.periods(column) + int(rise))
+        elif self.clock:
+            later = self.clock.from_local(self.clock.local(column) + round(rise * DAY))
+        else:
+            later = columns.as_numbers(column) + rise
+        return with_columns(frame, {self.name: later})
 
     @property
     def levels(self) -> tuple[str, ...]:
@@ -62,19 +96,33 @@ def model_variables(fit: Fit) -> dict[str, Variable]:
         name = design.source if isinstance(design.source, str) else "weekday"
         return {name: Variable(name, tuple(names), Labels(days, week), fitted, is_predictor=True)}
     assert isinstance(design, FormulaDesign)
-    formula = design.formula
-    in_terms = replace(formula, offsets=()).predictor_names
-    in_terms += [name for submodel in design.submodels.values() for name in submodel.formula.predictor_names]
-    only_offsets = set(syntax.names_in(*formula.offsets)) - set(in_terms)
-    predictors = set(design.predictor_columns) - only_offsets - _only_times(design)
-    return {name: Variable(name, (name,), _labels(design, fitted[name]), fitted, name in predictors) for name in names}
+    return {name: _formula_variable(design, fit.model.rows, fitted, name) for name in names}
 
 
-def _only_times(design: FormulaDesign) -> set[str]:
-    """Dates, and the columns that only place a row on a time term's path: they have no one effect."""
-    smooths = tuple(call for call in design.formula.latent if call.function == "s")
-    elsewhere = replace(design.formula, latent=smooths).predictor_names
-    return set(design.date_columns) | (set(design.formula.predictor_names) - set(elsewhere))
+def _formula_variable(design: FormulaDesign, rows: Rows, fitted: pd.DataFrame, name: str) -> Variable:
+    uses = _uses(design, name)
+    if len(uses) == 1 and uses <= DATE_FACTORS.keys():  # then the date stands for nothing but its weekday or month
+        labels = rows.factors.get(syntax.label(syntax.Call(min(uses), (syntax.Name(name),), ())))
+        if labels:
+            return Variable(name, (name,), labels, fitted, is_predictor=True)
+    timeline = design.timeline if design.timeline and design.timeline.column == name else None
+    if name in design.learnt.dates:
+        clock = Clock(**design.learnt.dates[name]["clock"])
+        return Variable(name, (name,), None, fitted, not uses & _CALENDAR, clock, timeline)
+    is_predictor = bool(uses - _TIME_TERMS)
+    if timeline:
+        return Variable(name, (name,), None, fitted, is_predictor, timeline.clock, timeline)
+    return Variable(name, (name,), _labels(design, fitted[name]), fitted, is_predictor)
+
+
+def _uses(design: FormulaDesign, name: str) -> set[str]:
+    """The functions that hold the column, such as "log" or "rw", and "" where it stands bare. Offsets do not count."""
+    factors: list[syntax.Node] = list(design.formula.latent)
+    for formula in (design.formula, *(submodel.formula for submodel in design.submodels.values())):
+        terms = [*formula.terms, *(term for group in formula.groups for term in group.effects)]
+        factors += [factor for term in terms for factor in term]
+    using = (factor for factor in factors if name in syntax.names_in(factor))
+    return {factor.function if isinstance(factor, syntax.Call) else "" for factor in using}
 
 
 def variable_named(variables: dict[str, Variable], name: object, argument: str) -> Variable:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import textwrap
 from dataclasses import replace
 
@@ -12,7 +13,17 @@ from bayeval.data import columns
 from bayeval.effects.variables import Variable, model_variables
 from bayeval.evaluation.scored import group_positions
 from bayeval.fitting.fit import Fit, require_fit
-from bayeval.plots.canvas import DARK, MID, SERIES, Axes, add_legend, label_ticks, one_axes, plain, point_style
+from bayeval.plots.canvas import (
+    DARK,
+    MID,
+    SERIES,
+    Axes,
+    Horizontal,
+    add_legend,
+    one_axes,
+    plain,
+    point_style,
+)
 from bayeval.plots.proportions import Units
 from bayeval.prediction.from_fit import FitPredictions
 from bayeval.prediction.matrices import fit_predictions
@@ -23,6 +34,7 @@ from bayeval.support.errors import BayevalError, listing, shown
 from bayeval.support.randomness import random_stream
 
 _LINE_POINTS = 100
+_MOST_LINE_POINTS = 5000
 _MOST_HELD_LISTED = 10
 _TITLE_WIDTH = 80
 _NO_BREAK = "\N{NO-BREAK SPACE}"
@@ -39,9 +51,9 @@ def plot_fitted_lines(
 ) -> Axes:
     """The mean outcome along `x` under each of `n` draws, over the data. With `prior_PD=True` they are the prior's.
 
-    `x` is a number or a factor. Other predictors stay at their median or commonest value, and group terms at a typical
-    group, as the title says. `group` names a predictor or grouping column whose levels get lines of their own; past
-    eight levels, one median line each.
+    `x` is a number, a factor or a date. Other predictors stay at their median or commonest value, and group terms at a
+    typical group, as the title says. `group` names a predictor or grouping column whose levels get lines of their own;
+    past eight levels, one median line each.
     """
     variables = model_variables(require_fit(fit))
     across = _horizontal_variable(variables, x)
@@ -53,14 +65,13 @@ def plot_fitted_lines(
     codes, labels = fit.used.groups(group, "group", whole="data")
     members = group_positions(codes)
     fitted = fit_predictions(fit, draws=min(whole_number("n", n), len(fit.posterior)), scale=scale)
+    horizontal = Horizontal(_shown_values(across))
+    along = horizontal.positions
+    grid, grid_rows = _grid(across, along)
     if across.labels:
-        grid = np.arange(len(across.levels), dtype=float)
-        along: Floats = across.labels.codes + random_stream(0).uniform(-0.15, 0.15, len(codes))
-    else:
-        along = columns.as_numbers(across.fitted[across.name])
-        grid = np.linspace(along.min(), along.max(), _LINE_POINTS)
+        along = along + random_stream(0).uniform(-0.15, 0.15, len(along))
     held = {name: _typical_row(variable) for name, variable in others.items() if name != group}
-    frame = _grid_frame(across, grid, held, group, np.array([rows[0] for rows in members]))
+    frame = _grid_frame(across, grid, grid_rows, held, group, np.array([rows[0] for rows in members]))
     varying = {group, across.name} if across.labels else {group}
     lines = _mean_lines(fitted, frame, varying).reshape(len(members), len(grid), -1)
     units = Units.of(fitted.design, fit.used, fitted.observed.label)
@@ -76,11 +87,10 @@ def plot_fitted_lines(
         for draws, rows, label, colour in zip(lines, members, labels, SERIES, strict=False):
             axes.plot(grid, draws, color=colour, alpha=faintness, linewidth=0.9)
             axes.plot(along[rows], observed[rows], color=colour if group else DARK, label=plain(label), **style)
-    if across.labels:
-        label_ticks(axes, across.levels)
+    horizontal.mark(axes)
     classes = fitted.observed.classes
     height = f"probability that {units.label} is {classes[1]}" if classes else units.label
-    axes.set(xlabel=plain(across.name), ylabel=plain(height))
+    axes.set_ylabel(plain(height))
     axes.set_title(_held_text(fit, others, held), fontsize="small")
     add_legend([axes], title=None if group is None else plain(group))
     return axes
@@ -89,7 +99,7 @@ def plot_fitted_lines(
 def _horizontal_variable(variables: dict[str, Variable], x: str | None) -> Variable:
     """Left out, it is the only numeric predictor, or the only predictor."""
     predictors = [variable for variable in variables.values() if variable.is_predictor]
-    obvious = [variable for variable in predictors if not variable.labels] or predictors
+    obvious = [variable for variable in predictors if not variable.labels] or predictors or list(variables.values())
     if x is None and len(obvious) == 1:
         return obvious[0]
     if not isinstance(x, str) or x not in variables:
@@ -101,17 +111,32 @@ def _typical_row(variable: Variable) -> int:
     """A row that has the median or commonest value. Being a real one, it is valid under any transform."""
     if variable.labels:
         return variable.example(variable.levels[np.bincount(variable.labels.codes).argmax()])
-    values = columns.as_numbers(variable.fitted[variable.name])
+    values = _shown_values(variable).to_numpy()
     return int(np.argsort(values)[len(values) // 2])
 
 
+def _shown_values(variable: Variable) -> pd.Series:
+    if variable.labels:
+        return pd.Series(pd.Categorical.from_codes(variable.labels.codes, variable.levels), name=variable.name)
+    return variable.values(variable.fitted[variable.name])
+
+
+def _grid(across: Variable, positions: Floats) -> tuple[Floats, Ints | None]:
+    """Where the lines are computed. Levels and times are those of fitted rows, which are given too."""
+    if not (across.labels or across.is_time):
+        return np.linspace(positions.min(), positions.max(), _LINE_POINTS), None
+    grid, rows = np.unique(positions, return_index=True)
+    step = math.ceil(len(grid) / _MOST_LINE_POINTS)
+    return grid[::step], rows[::step]
+
+
 def _grid_frame(
-    across: Variable, grid: Floats, held: dict[str, int], group: str | None, examples: Ints
+    across: Variable, grid: Floats, grid_rows: Ints | None, held: dict[str, int], group: str | None, examples: Ints
 ) -> pd.DataFrame:
     """The grid once for each group, given a fitted row of each."""
-    rows = [across.example(level) for level in across.levels] if across.labels else [0] * len(grid)
+    rows = np.zeros(len(grid), dtype=np.intp) if grid_rows is None else grid_rows
     frame = across.fitted.iloc[np.tile(rows, len(examples))].copy()
-    if not across.labels:
+    if grid_rows is None:
         frame[across.name] = np.tile(grid, len(examples))
     for name, row in held.items():
         frame[name] = across.fitted[name].iloc[[row] * len(frame)].array
@@ -141,10 +166,9 @@ def _held_text(fit: Fit, variables: dict[str, Variable], held: dict[str, int]) -
         variable = variables[name]
         if name not in fit.model.design.predictor_columns:
             parts.append(f"a typical {name}")
-        elif variable.labels:
-            parts.append(f"{name} = {variable.levels[variable.labels.codes[row]]}")
         else:
-            parts.append(f"{name} = {number_text(float(variable.fitted[name].iloc[row]))}")
+            value = _shown_values(variable).iloc[row]
+            parts.append(f"{name} = {number_text(value) if isinstance(value, float) else columns.level_text(value)}")
     if not parts:
         return ""
     unbroken = [part.replace(" ", _NO_BREAK) for part in parts]
