@@ -7,10 +7,11 @@ import numpy as np
 from bayeval.engines.laplace.columns import Matrix
 from bayeval.engines.laplace.conditional import Conditional
 from bayeval.engines.laplace.expansion import Expansion
+from bayeval.engines.laplace.frozen import Frozen
 from bayeval.engines.laplace.priors import LatentPrecision
-from bayeval.engines.laplace.roots import DenseRoot, RescaledRoot, Root, SparseRoot, StackedRoot
+from bayeval.engines.laplace.roots import StackedRoot, shared_root
 from bayeval.engines.laplace.target import finite_or_lowest
-from bayeval.support.arrays import Floats, Ints, column_dots
+from bayeval.support.arrays import Floats, column_dots
 from bayeval.support.caching import cached
 
 _LARGEST_STACKED = 160
@@ -21,8 +22,7 @@ _RIDGE = 1e-14  # of the information, so that rounding cannot leave collinear co
 class Approximation:
     """Makes the `Conditional` of one expansion at any `theta`.
 
-    A small inner block is factored afresh for each. A large one is factored once, at the expansion's own `theta`, and
-    rescaled by its diagonal.
+    A small inner block is factored afresh for each. A large one is `Frozen`.
     """
 
     def __init__(self, expansion: Expansion) -> None:
@@ -36,7 +36,12 @@ class Approximation:
     def given(self, theta: Floats, precision: LatentPrecision) -> Conditional:
         if self.is_stacked and len(theta):
             return self._stacked(theta, precision)[0]
-        return self._rescaled(theta, precision)
+        return self._frozen.given(theta, precision)
+
+    @cached
+    def _frozen(self) -> Frozen:
+        theta = self.expansion.theta
+        return Frozen(self._single(theta, self.priors.precision(theta)[0])[0], self._first_outer, _LARGEST_STACKED)
 
     def exactly_given(self, theta: Floats, precision: LatentPrecision) -> tuple[Conditional, Floats]:
         """With what the quadratic and the prior gain from the origin to the mean. A large block takes one `theta`."""
@@ -83,7 +88,7 @@ class Approximation:
         expansion, size = self.expansion, self.expansion.n_inner
         weight = expansion.weight(theta)
         matrices = expansion.inner[:, :, None] * weight
-        rows, columns, values = self._prior_entries(precision)
+        rows, columns, values = precision.first(self._first_outer).entries()
         matrices[rows, columns] += values
         np.einsum("aas->as", matrices)[:] += _RIDGE * weight * self._diagonal
         score, gain, outer = self._inner_score(weight, precision), np.zeros(len(weight)), None
@@ -109,72 +114,20 @@ class Approximation:
             outer_mean = outer.solve(weight * block.score)
             score -= weight * (block.coupling_transposed @ outer_mean)
             gain = weight * column_dots(block.score, outer_mean) / 2
-        inner = DenseRoot(matrix) if isinstance(matrix, np.ndarray) else SparseRoot(matrix)
+        inner = shared_root(matrix)
         mean = inner.solve(score)
         return Conditional(expansion, weight, mean, inner, outer), gain + column_dots(score, mean) / 2
 
     def _with_prior(self, weight: float, precision: LatentPrecision) -> Matrix:
         matrix = weight * self.expansion.inner
-        rows, columns, values = self._prior_entries(precision)
+        rows, columns, values = precision.first(self._first_outer).entries()
         values = values[:, 0] + _RIDGE * weight * self._diagonal[rows, 0] * (rows == columns)
         if isinstance(matrix, np.ndarray):
             matrix[rows, columns] += values
             return matrix
         return matrix + type(matrix)((values, (rows, columns)), matrix.shape)
 
-    @cached
-    def _reference(self) -> tuple[Conditional, Floats, Floats]:
-        """The conditional at the expansion's own `theta`, its diagonal, and the prior's part of that."""
-        theta = self.expansion.theta
-        precision = self.priors.precision(theta)[0]
-        conditional = self._single(theta, precision)[0]
-        prior = self._prior_diagonal(precision)
-        return conditional, self._data_diagonal(conditional.weight, conditional.outer) + prior, prior
-
-    def _rescaled(self, theta: Floats, precision: LatentPrecision) -> Conditional:
-        expansion, block, size = self.expansion, self.expansion.outer, self.expansion.n_inner
-        reference, reference_diagonal, reference_prior = self._reference
-        weight = expansion.weight(theta)
-        if not len(theta):
-            return Conditional(expansion, weight, reference.inner_mean * weight, reference.inner, None)
-        outer = None if block is None else block.root(weight, precision.terms[self._first_outer :])
-        from_data, from_prior = self._data_diagonal(weight, outer), self._prior_diagonal(precision)
-        inner = RescaledRoot(reference.inner, np.sqrt(reference_diagonal / (from_data + from_prior)))
-
-        # One Newton step from the reference's mean, shrunk first as a tighter prior would shrink it.
-        shrinkage = np.minimum((from_data + reference_prior) / (from_data + from_prior), 1.0)
-        deviations = (reference.inner_mean + self._offset) * shrinkage
-        guess = deviations - self._offset
-        score = weight * (expansion.score[:size] - expansion.inner @ guess)
-        score -= LatentPrecision(
-            precision.fixed, precision.terms[: self._first_outer], precision.places[: self._first_outer]
-        ).times(deviations)
-        if block is not None and outer is not None:
-            score -= weight**2 * (block.coupling_transposed @ outer.solve(block.score - block.coupling @ guess))
-        return Conditional(expansion, weight, guess + inner.solve(score), inner, outer)
-
     def _inner_score(self, weight: Floats, precision: LatentPrecision) -> Floats:
         score, n_fixed = self.expansion.score[: self.expansion.n_inner] * weight, len(precision.fixed)
         score[:n_fixed] -= precision.fixed * self._offset[:n_fixed]
         return score
-
-    def _prior_entries(self, precision: LatentPrecision) -> tuple[Ints, Ints, Floats]:
-        positions = np.arange(len(precision.fixed))
-        parts = [(positions, positions, precision.fixed)]
-        for term, place in zip(precision.terms[: self._first_outer], precision.places, strict=False):
-            rows, columns, values = term.entries()
-            parts.append((rows + place.start, columns + place.start, values))
-        return parts[0] if len(parts) == 1 else tuple(map(np.concatenate, zip(*parts, strict=True)))  # type: ignore[return-value]
-
-    def _prior_diagonal(self, precision: LatentPrecision) -> Floats:
-        rows, columns, values = self._prior_entries(precision)
-        diagonal = np.zeros((self.expansion.n_inner, values.shape[1]))
-        diagonal[rows[rows == columns]] = values[rows == columns]
-        return diagonal
-
-    def _data_diagonal(self, weight: Floats, outer: Root | None) -> Floats:
-        diagonal, block = self._diagonal * weight, self.expansion.outer
-        if block is None:
-            return diagonal
-        reduced = diagonal - weight**2 * block.diagonal_reductions(outer)  # type: ignore[arg-type, operator]
-        return np.maximum(reduced, diagonal * _RIDGE)

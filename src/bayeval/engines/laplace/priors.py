@@ -15,7 +15,7 @@ from bayeval.engines.problem import Problem
 from bayeval.model.latent import Precision
 from bayeval.model.scalar_priors import scalar_log_density
 from bayeval.model.specification import Model
-from bayeval.support.arrays import Floats
+from bayeval.support.arrays import Floats, Ints
 
 
 @dataclass
@@ -26,6 +26,20 @@ class LatentPrecision:
     fixed: Floats
     terms: list[Precision]  # in the order of `latent`
     places: list[slice]
+
+    def first(self, n_terms: int) -> LatentPrecision:
+        return LatentPrecision(self.fixed, self.terms[:n_terms], self.places[:n_terms])
+
+    def entries(self) -> tuple[Ints, Ints, Floats]:
+        """The rows, columns and values that are not 0."""
+        positions = np.arange(len(self.fixed))
+        rows, columns, values = [positions], [positions], [self.fixed]
+        for term, place in zip(self.terms, self.places, strict=True):
+            own_rows, own_columns, own_values = term.entries()
+            rows.append(own_rows + place.start)
+            columns.append(own_columns + place.start)
+            values.append(own_values)
+        return np.concatenate(rows), np.concatenate(columns), np.concatenate(values)
 
     def times(self, deviations: Floats) -> Floats:
         parts = [term.times(deviations[place]) for term, place in zip(self.terms, self.places, strict=True)]

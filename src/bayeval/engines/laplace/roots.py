@@ -124,6 +124,10 @@ class SparseRoot(Root):
         return self._lower.T @ deviations
 
 
+def shared_root(precision: Matrix) -> DenseRoot | SparseRoot:
+    return DenseRoot(precision) if isinstance(precision, np.ndarray) else SparseRoot(precision)
+
+
 class RescaledRoot(Root):
     """One shared root, with each variable's spread multiplied by a factor of each chain's own."""
 
@@ -141,3 +145,32 @@ class RescaledRoot(Root):
 
     def standardise(self, deviations: Floats) -> Floats:
         return self.shared.standardise(deviations / self.factors)
+
+
+class JoinedRoot(Root):
+    """A head, and a tail given the head, whose mean falls by `drift` times the head, rescaled like its variance."""
+
+    BY_CHAIN = ("head", "tail", "log_determinant")
+
+    def __init__(self, head: Root, tail: RescaledRoot, drift: Floats) -> None:
+        self.head, self.tail, self.drift = head, tail, drift
+        self.log_determinant = head.log_determinant + tail.log_determinant
+
+    def spread(self, standard: Floats) -> Floats:
+        size = self.drift.shape[1]
+        head = self.head.spread(standard[:size])
+        return np.concatenate([head, self.tail.spread(standard[size:]) - self._share * (self.drift @ head)])
+
+    def gather(self, gradient: Floats) -> Floats:
+        head, tail = np.split(gradient, [self.drift.shape[1]])
+        return np.concatenate([self.head.gather(head - self.drift.T @ (self._share * tail)), self.tail.gather(tail)])
+
+    def standardise(self, deviations: Floats) -> Floats:
+        head, tail = np.split(deviations, [self.drift.shape[1]])
+        return np.concatenate(
+            [self.head.standardise(head), self.tail.standardise(tail + self._share * (self.drift @ head))]
+        )
+
+    @property
+    def _share(self) -> Floats:
+        return np.minimum(self.tail.factors, 1.0) ** 2

@@ -36,7 +36,7 @@ def across_each_tail(target: Target, mode: Mode) -> Iterator[tuple[Floats, Float
 
 
 def _likelihood_dfs(target: Target) -> list[float]:
-    """A coefficient's likelihood is normal, or a Student-t where the noise or a term's sd can grow to cover a misfit."""
+    """A coefficient's likelihood is normal, or a Student-t where the noise or an sd can grow to cover a misfit."""
     levels = [term.shape[0] for term in target.priors.terms]
     return [1e12, *([len(target.problem.model.rows) + 1] if target.units.n_auxiliary else []), *levels]
 

@@ -25,6 +25,7 @@ from bayeval.support.errors import EngineError
 from bayeval.support.workers import free_cores
 
 _STANS_MAX_TREEDEPTH = 10
+_FEW_DIVERGENCES = 10  # which the smallest steps are likely to remove
 _SETTINGS_LINE = re.compile(r"^ *\w*( = .*)?(\n|$)", re.M)  # CmdStan lists its settings before it says anything
 
 
@@ -62,12 +63,15 @@ class Job:
 
 
 def run_job(job: Job, sampling: Sampling, rng: np.random.Generator) -> Draws:
-    draws = job.read(_run(job, job.tuning, sampling, rng))
+    tuning, draws = job.tuning, job.read(_run(job, job.tuning, sampling, rng))
     health = draws.health
     could_mix = sampling.per_chain >= 4 * ESS_PER_CHAIN  # with fewer draws, no tuning would pass the checks
     could_stop_diverging = sampling.adapt_delta is None
     if (health.divergences and could_stop_diverging) or (not health.has_mixed and could_mix):
-        return job.read(_run(job, _more_careful(job.tuning, health, sampling), sampling, rng))
+        tuning = _more_careful(tuning, health, sampling)
+        draws = job.read(_run(job, tuning, sampling, rng))
+    if could_stop_diverging and 0 < draws.health.divergences <= _FEW_DIVERGENCES:
+        draws = job.read(_run(job, replace(tuning, adapt_delta=0.999), sampling, rng))
     return draws
 
 
