@@ -54,7 +54,7 @@ def slopes(name):
     x, effects = rng.normal(size=128), rng.normal(size=(2, 16))
     if name == "correlation near 1":
         return pd.DataFrame({"g": g, "x": x, "eta": 1.5 + 0.7 * effects[0, g] * (1 + x)})
-    return pd.DataFrame({"g": g, "x": 50 + 3 * x, "eta": 1.5 + 0.5 * effects[0, g] + 0.3 * effects[1, g] * x})
+    return pd.DataFrame({"g": g, "x": 10 + 3 * x, "eta": 1.5 + 0.5 * effects[0, g] + 0.3 * effects[1, g] * x})
 
 
 @pytest.mark.stan
@@ -64,7 +64,7 @@ def test_group_slopes_match_a_long_stan_run(rng, name, family):
     data = slopes(name)
     data["y"] = rng.normal(data.eta, 0.3) if family == "gaussian" else rng.poisson(np.exp(data.eta))
     fit = be.stan_glmer("y ~ x + (x | g)", data, family, seed=1, engine="numpy")
-    assert disagreements(fit, be.update(fit, engine="stan", iter=5000, adapt_delta=0.99)) == []
+    assert disagreements(fit, be.update(fit, engine="stan", iter=5000)) == []
 
 
 def test_a_level_with_no_successes_follows_its_wall_and_its_prior(rng):

@@ -103,6 +103,31 @@ def test_two_coefficients_choose_their_sides_apart():
         assert follows(draws[name], grid_quantiles(grid, density))
 
 
+def test_lines_that_fan_out_far_from_zero_make_a_second_mode():
+    """The prior prefers parallel lines, since fanning ones need a large intercept sd and a correlation near -1."""
+    x = 50 + 3 * evenly_normal(8)
+    z, slopes = np.c_[np.ones(8), x], 0.105 * evenly_normal(16)
+    y = 0.5 * evenly_normal(16)[np.arange(16) * 7 % 16, None] + slopes[:, None] * (x - 50)
+    y += 0.3 * evenly_normal(8)[np.arange(8) * 3 % 8]
+    data = {"y": y.ravel(), "x": np.tile(x, 16), "g": np.repeat(np.arange(16), 8)}
+    priors = {"prior": None, "prior_intercept": None, "prior_aux": be.normal(0.4, 1e-4)}
+    fit = be.stan_glmer("y ~ x + (x | g)", data, seed=1, **priors)
+
+    grid = np.geomspace(1e-5, 12, 140)
+    first, second, angle = np.meshgrid(grid, np.geomspace(2e-4, 0.3, 70), np.linspace(-7, 5, 50), indexing="ij")
+    shared = first * second * np.tanh(angle)
+    covariance = np.stack([first**2, shared, shared, second**2], axis=-1).reshape(*first.shape, 2, 2)
+    covariance += 0.16 * np.linalg.inv(z.T @ z)  # of each group's least-squares line
+    scatter = 15 * np.cov(np.linalg.lstsq(z, y.T)[0])
+    joint = -(15 * np.linalg.slogdet(covariance)[1] + np.einsum("...ab,ab", np.linalg.inv(covariance), scatter)) / 2
+    total = first**2 + second**2
+    tau = np.sqrt(total / 2) / 0.4
+    joint += np.log(tau) - tau + 2 * np.log(first * second / total / np.cosh(angle))
+    density = special.logsumexp(joint, axis=(1, 2))
+    assert 0.1 < special.softmax(density)[grid > 1].sum() < 0.9
+    assert follows(fit.draws["sd(Intercept|g)"], grid_quantiles(grid, density))
+
+
 @pytest.mark.filterwarnings("error::bayeval.BayevalWarning")
 class TestCautions:
     def test_a_prior_that_overrules_the_data_is_named_with_both_values(self, rides):

@@ -123,6 +123,18 @@ class Grouping(LatentTerm):
         theta[: self.n_sds] = -0.5 * np.log(np.maximum(np.mean(rows.z**2, axis=0), 1e-12))
         return theta
 
+    def other_starts(self, rows: TermRows) -> list[Floats]:
+        """With a slope on an uncentred predictor, lines that fan out from its mean need a correlation near -1."""
+        products = rows.z.T @ rows.z / len(rows.z)
+        sizes = np.sqrt(np.diag(products)) + 1e-12
+        overlaps = products / np.outer(sizes, sizes)
+        if np.abs(np.tril(overlaps, -1)).max() < 0.7:
+            return []
+        covariance = np.linalg.inv(overlaps + 1e-10 * np.eye(self.n_sds))
+        sds = np.sqrt(np.diag(covariance))
+        correlations = (covariance / np.outer(sds, sds))[np.triu_indices(self.n_sds, 1)]
+        return [self.unconstrained(np.r_[size * sds / sizes, correlations][:, None])[:, 0] for size in (1.0, 0.25)]
+
     def effect_source(self, known: Floats, reported: Floats, rows: TermRows, normals: KeyedNormals) -> EffectSource:
         return _GroupEffects(self, known, reported, rows.unseen, normals)
 

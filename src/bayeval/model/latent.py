@@ -186,6 +186,10 @@ class LatentTerm(ABC):
         """Where the search for the mode begins."""
         return np.zeros(len(self.hyperparameter_names))
 
+    def other_starts(self, rows: TermRows) -> list[Floats]:
+        """Values of `theta` near which this kind of term can have another mode."""
+        return []
+
     @abstractmethod
     def effect_source(self, known: Floats, reported: Floats, rows: TermRows, normals: KeyedNormals) -> EffectSource:
         """Given draws of the (levels, effects, draws) `known` effects and of the hyperparameters."""

@@ -99,12 +99,20 @@ def _sds(target: Target) -> list[slice]:
 
 
 def _other_ways_to_explain_the_spread(target: Target, mode: Mode) -> Iterator[Start]:
-    """From each term's sds near 0, where the noise or another term may do its job as well."""
-    if target.units.n_auxiliary + len(target.priors.terms) < 2 or not mode.approximation.is_stacked:
-        return
-    for place in _sds(target):
+    """From each term's own other starts, and from its sds near 0, where the noise or another term may do its job."""
+    terms, has_rival = target.priors.terms, target.units.n_auxiliary + len(target.priors.terms) > 1
+    starts = [
+        (place, start)
+        for term, place, rows in zip(
+            terms, target.units.hyperparameters, target.problem.model.rows.term_rows, strict=True
+        )
+        for start in term.other_starts(rows)
+    ]
+    if mode.approximation.is_stacked and (has_rival or starts):
+        starts += [(place, mode.theta[place, 0] - 3) for place in _sds(target)]
+    for place, start in starts:
         theta = mode.theta.copy()
-        theta[place] -= 3
+        theta[place, 0] = start
         theta = climb_theta(mode.approximation, theta, np.arange(target.units.n_theta), 20)[0]
         if _are_apart(replace(mode, theta=theta), mode):
             yield mode.latent, theta
