@@ -44,6 +44,7 @@ nav:
       - evaluate.md
       - priors.md
       - weekday.md
+      - forecasting.md
       - counts-and-classes.md
       - hierarchical.md
       - effects.md

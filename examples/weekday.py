@@ -1,4 +1,4 @@
-"""The weekly pattern of a daily series under flat priors, empirical priors and least squares.
+"""The weekly pattern of a daily series under flat priors, empirical priors and least squares; then a forecast.
 
 Without arguments it runs on simulated milk sales that have the statistics of a published study.
 """
@@ -61,6 +61,17 @@ def run_study(data: pd.DataFrame, y: str, day: str, output: Path) -> None:
         save(f"{name}_trace", be.mcmc_trace(fit))
         save(f"{name}_chain_densities", be.mcmc_dens_overlay(fit, reference=twins[name]))
         save(f"{name}_chain_violins", be.mcmc_violin(fit, reference=twins[name]))
+
+    quoted = "`" + day.replace("`", "``") + "`"  # so that any name can stand in a formula
+    try:
+        drifting = be.update(empirical, f". ~ . + rw({quoted}) + ar({quoted})")
+    except be.BayevalError as error:
+        print(f"\nLeaving out the forecast. {error}")
+    else:
+        print(f"\nThe total of the next 28 days, from {drifting.formula}")
+        print(be.forecast(drifting, 28, total=True).to_string(float_format="{:.6g}".format))
+        save("components", be.plot_components(drifting))
+        save("forecast", be.plot_forecast(drifting, 28))
     print(f"\nFigures are in {output}")
 
 

@@ -59,7 +59,7 @@ def test_the_weekday_example(tmp_path, arguments, rmse):
     result = example("weekday.py", *arguments, cwd=tmp_path)
     assert result.stderr == ""
     assert re.search(rf"least squares.* {rmse}", result.stdout)
-    assert len(list(tmp_path.glob("output/weekday/*.png"))) == 15
+    assert len(list(tmp_path.glob("output/weekday/*.png"))) == 17
 
 
 @pytest.mark.parametrize(("name", "options"), [("bikes.py", []), ("weekday.py", ["--y", "rides"])])

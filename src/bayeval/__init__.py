@@ -38,6 +38,7 @@ from bayeval.evaluation.cross_validation import (
     cv_rolling,
     prediction_summary_cv,
 )
+from bayeval.evaluation.forecasts import forecast
 from bayeval.evaluation.leave_one_out import Loo, loo
 from bayeval.evaluation.model_weights import loo_model_weights
 from bayeval.evaluation.point_accuracy import goodness_of_fit
@@ -75,6 +76,7 @@ from bayeval.plots.replicates import (
     ppc_stat,
     ppc_violin,
 )
+from bayeval.plots.time_series import plot_components, plot_forecast
 from bayeval.porting import mistakes as _mistakes
 from bayeval.porting.aliases import kfold, stan_lmer
 from bayeval.prediction.exchange import from_arviz, from_cmdstanpy, to_arviz
@@ -115,6 +117,7 @@ __all__ = [
     "fit_weekday",
     "fitted",
     "flat",
+    "forecast",
     "from_arviz",
     "from_cmdstanpy",
     "gamma",
@@ -145,9 +148,11 @@ __all__ = [
     "plot_beta_binomial",
     "plot_beta_ci",
     "plot_binomial_likelihood",
+    "plot_components",
     "plot_fitted_lines",
     "plot_fitted_pair",
     "plot_folds",
+    "plot_forecast",
     "plot_gamma",
     "plot_gamma_poisson",
     "plot_normal",

@@ -154,7 +154,7 @@ def test_no_rows_and_wrong_types_are_named(data):
         draws(data.head(0))
     with pytest.raises(TypeError, match=r"DataFrame.*not str"):
         draws("rides.csv")
-    with pytest.raises(TypeError, match="weights"):
+    with refusal("weights are frequencies"):
         be.stan_glm("y ~ x", data, weights=data.exposure)
     with refusal("more than one column called 'x'"):
         draws(data.rename(columns={"z": "x"}))

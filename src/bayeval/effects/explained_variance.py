@@ -9,6 +9,7 @@ import pandas as pd
 
 from bayeval.data.frames import describe_rows
 from bayeval.evaluation.leave_one_out import FEWEST_DRAWS
+from bayeval.evaluation.time_guards import refuse_time_terms, warn_of_own_effects
 from bayeval.fitting.fit import Fit, require_fit
 from bayeval.fitting.named_draws import draws_index
 from bayeval.prediction.from_fit import FitBlock, FitPredictions
@@ -29,6 +30,8 @@ def bayes_R2(fit: Fit, *, re_form: GroupChoice = None, scale: str = "model") -> 
     and `scale="original"` takes a transformed outcome in the data's units.
     """
     source = _observed_rows(fit, scale, re_form)
+    if source.design.has_time_terms:
+        warn_of_own_effects()
     n_rows = _at_least_two_rows(source)
     centre = source.block(slice(0, 1)).means()  # sums of squares about 0 would lose a large outcome's digits
 
@@ -72,6 +75,7 @@ def loo_predict(fit: Fit, *, scale: str = "model") -> pd.Series:
     """
     if require_fit(fit).model.prior_only:
         raise BayevalError("Leaving a row out needs a posterior. Refit with be.update(fit, prior_PD=False).")
+    refuse_time_terms(fit.model.design, "Leaving one row out")
     if len(fit.posterior) < FEWEST_DRAWS:
         raise BayevalError(f"Leaving a row out needs at least {FEWEST_DRAWS} draws. Refit with a higher iter.")
     modelled, rescaled = _observed_rows(fit, "model"), _observed_rows(fit, scale)

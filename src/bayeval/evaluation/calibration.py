@@ -28,8 +28,13 @@ def pit_values(model: object, data: Any = None, **arrays: Any) -> tuple[Floats, 
     resolved = resolve(model, data, **arrays)
     source = resolved.predictions
     prior_only = isinstance(model, Fit) and model.model.prior_only
-    if not (resolved.in_sample and source.has_density and source.n_draws >= FEWEST_DRAWS) or prior_only:
+    if (
+        not (resolved.in_sample and source.has_density and source.n_draws >= FEWEST_DRAWS)
+        or prior_only
+        or resolved.saw_own_effects
+    ):
         how = "" if model is None else "in sample" if resolved.in_sample else "new data"
+        how = "in sample: each row saw its own effect" if resolved.saw_own_effects else how
         return row_statistics(source, Intervals(), scores=True)["pit"], resolved.used, how
     jitter = pit_jitter(source)
 

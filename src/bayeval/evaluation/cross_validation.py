@@ -35,6 +35,7 @@ from bayeval.evaluation.summaries import (
     summarise_predictions,
 )
 from bayeval.evaluation.tail_densities import tail_troubles
+from bayeval.evaluation.time_guards import refuse_time_terms
 from bayeval.fitting.fit import Fit, refit_sampling
 from bayeval.model.design import Design
 from bayeval.model.specification import Model
@@ -134,6 +135,8 @@ def cv_kfold(
     """
     subject = Subject.of(model, data, y, Intervals.checked(prob_inner, prob_outer), scale, seed)
     plan = kfold_plan(subject.used, k, group, strata, folds, optional_seed(seed))
+    if folds is None and _splits_time_at_random(subject, plan):
+        refuse_time_terms(subject.design, "Random folds")
     if group is not None and subject.model is not None:
         _refuse_group_as_predictor(subject.model, group, plan)
     return _run(subject, plan, n_jobs, cutoff, stable)
@@ -280,9 +283,19 @@ class Subject:
         return cls(fit.formula, worker, used, intervals, scale, model, fit)
 
 
+def _splits_time_at_random(subject: Subject, plan: Plan) -> bool:
+    """Groups that run side by side, such as stores, do not. Groups that are stretches of time do."""
+    if plan.clusters is None or subject.design is None or subject.design.timeline is None:
+        return True
+    timeline = subject.design.timeline
+    periods = timeline.periods(subject.used.selected[timeline.column])
+    return bool(pd.Series(plan.clusters).groupby(periods).nunique().max() == 1)
+
+
 def _refuse_group_as_predictor(model: Model, group: Any, plan: Plan) -> None:
     names = group if isinstance(group, list) and len(group) == 1 else [getattr(group, "name", group)]
-    predictors = [name for name in names if isinstance(name, str) and name in model.design.predictor_columns]
+    fixed = set(model.design.predictor_columns) - set(model.design.series_columns)
+    predictors = [name for name in names if isinstance(name, str) and name in fixed]
     for name, labels in model.rows.factors.items():
         assert plan.clusters is not None
         pairs = np.unique(labels.codes * (plan.clusters.max() + 1) + plan.clusters)

@@ -16,6 +16,7 @@ from bayeval.evaluation.folds import Plan
 from bayeval.evaluation.row_statistics import Columns, Intervals, concatenate
 from bayeval.evaluation.scored import ScoredResult, ScoredRows
 from bayeval.evaluation.tail_densities import tail_troubles
+from bayeval.evaluation.time_guards import refuse_time_terms
 from bayeval.fitting.fit import Fit, refit_sampling
 from bayeval.prediction.blocks import Block
 from bayeval.prediction.resolve import AnyModel, observations, resolve
@@ -118,6 +119,7 @@ def loo(
     if not (isinstance(refit, bool | np.bool_) or (isinstance(refit, str) and refit == "auto")):
         raise BayevalError(f"refit must be True, False or 'auto', not {shown(refit)}.")
     fit = model if isinstance(model, Fit) else None
+    refuse_time_terms(fit.model.design if fit else None, "Leaving one row out")
     if fit and fit.model.prior_only:
         raise BayevalError(
             "loo needs a posterior, and this fit has prior_PD=True. Refit with be.update(fit, prior_PD=False)."

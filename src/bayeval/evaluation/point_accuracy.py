@@ -14,6 +14,7 @@ from bayeval.data.row_values import UsedRows
 from bayeval.evaluation.pairing import have_same_values, matching_order
 from bayeval.evaluation.row_statistics import predictive_means
 from bayeval.evaluation.scored import HeldOut, ScoredRows, score_rows
+from bayeval.evaluation.time_guards import warn_of_own_effects
 from bayeval.fitting.maximum_likelihood import LeastSquares
 from bayeval.prediction.from_arrays import read_outcome
 from bayeval.prediction.from_fit import observed_outcome, requested_transform
@@ -40,7 +41,8 @@ def point_predictions(
         return ScoredRows({"mean": mean}, observed_outcome(design.outcome, rows.y, undo), used, design)
     resolved = resolve(model, data, scale=scale, **arguments)
     source = resolved.predictions
-    return ScoredRows({"mean": predictive_means(source)}, source.observed, resolved.used, resolved.design)
+    columns, saw_own = {"mean": predictive_means(source)}, resolved.saw_own_effects
+    return ScoredRows(columns, source.observed, resolved.used, resolved.design, saw_own_effects=saw_own)
 
 
 def points_in_one_unit(
@@ -144,6 +146,8 @@ def goodness_of_fit(
 
 
 def _measures_in_time_order(points: ScoredRows) -> dict[str, float]:
+    if points.saw_own_effects:
+        warn_of_own_effects()
     dates = points.design.time_order(points.used.selected) if points.design else None
     order = slice(None) if dates is None else np.argsort(dates.to_numpy(), kind="stable")
     return _measures(points.y[order], points.mean[order])

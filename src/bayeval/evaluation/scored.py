@@ -33,6 +33,7 @@ class ScoredRows:
     horizons: Ints | None = None  # in a backtest, how many periods ahead each row was, from 1
     unreliable: Bools | None = None  # the rows whose `elpd` cannot be trusted, where that was checked
     in_sample: FitPredictions | None = None  # set where a fit is scored on its own rows
+    saw_own_effects: bool = False  # as in `Resolved`
 
     def __len__(self) -> int:
         return len(self.y)
@@ -180,5 +181,12 @@ def score_resolved(resolved: Resolved, intervals: Intervals, *, scores: bool) ->
         columns = row_statistics(source, intervals, scores=scores)
     own = source if scores and resolved.in_sample and isinstance(source, FitPredictions) else None
     return ScoredRows(
-        columns, source.observed, resolved.used, resolved.design, intervals, unreliable=unreliable, in_sample=own
+        columns,
+        source.observed,
+        resolved.used,
+        resolved.design,
+        intervals,
+        unreliable=unreliable,
+        in_sample=own,
+        saw_own_effects=resolved.saw_own_effects,
     )

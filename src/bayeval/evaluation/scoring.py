@@ -14,6 +14,7 @@ from bayeval.evaluation.score_comparison import paired_scores
 from bayeval.evaluation.scored import HeldOut, ScoredRows, score_rows, stated_intervals
 from bayeval.evaluation.summaries import is_covered
 from bayeval.evaluation.tail_densities import tail_troubles
+from bayeval.evaluation.time_guards import warn_of_own_effects
 from bayeval.prediction.from_fit import FitBlock, FitPredictions
 from bayeval.prediction.matrices import GroupChoice
 from bayeval.prediction.resolve import AnyModel
@@ -55,6 +56,8 @@ def scores(
         if scored.folds is None:  # a cross-validation has already said so
             for trouble in tail_troubles(scored.used.index, scored.unreliable):
                 warn(trouble)
+        if scored.saw_own_effects:
+            warn_of_own_effects()
         return scored
 
     if not isinstance(model, Mapping):

@@ -11,6 +11,7 @@ import pandas as pd
 from bayeval.evaluation.probability_intervals import probability_intervals
 from bayeval.evaluation.row_statistics import Columns, Intervals, scaled
 from bayeval.evaluation.scored import HeldOut, score_rows, stated_intervals
+from bayeval.evaluation.time_guards import warn_of_own_effects
 from bayeval.fitting.fit import Fit
 from bayeval.prediction.blocks import Observed
 from bayeval.prediction.matrices import GroupChoice
@@ -103,6 +104,8 @@ def prediction_summary(
     scored = score_rows(
         model, data, intervals, y=y, yrep=yrep, scale=scale, re_form=re_form, allow_new_levels=allow_new_levels
     )
+    if scored.saw_own_effects:
+        warn_of_own_effects()
     labels, groups = scored.split(by)
     stable = (model.stable if isinstance(model, HeldOut) else True) if stable is None else flag("stable", stable)
     return pd.DataFrame([summarise_predictions(rows, scored.intervals, stable) for _, rows in groups], labels)
@@ -152,6 +155,8 @@ def classification_summary(
     cutoff = usual if cutoff is None else probability("cutoff", cutoff, ends=True)
     scored = score_rows(model, data, y=y, yrep=yrep, re_form=re_form, allow_new_levels=allow_new_levels)
     require_binary(scored.observed)
+    if scored.saw_own_effects:
+        warn_of_own_effects()
     labels, groups = scored.split(by)
     matrices = [confusion_counts(rows, cutoff) for _, rows in groups]
     classes = pd.Index(scored.observed.classes or (0, 1))

@@ -131,6 +131,22 @@ class Path(CalledTerm):
             others[series == number] = self._outside(path, labels[number], periods[series == number], reported, normals)
         return _PathEffects(known, codes, others)
 
+    def unfitted_moments(self, code: int, known: Floats, reported: Floats) -> tuple[Floats, Floats]:
+        """By draw, the mean and variance of the effect with a `code` past the (effects, draws) `known` ones."""
+        start_sd, persistence, step_sd = self.dynamics(reported)
+        series, period = divmod(code - self.size, _CODES_PER_SERIES)
+        period -= _CODES_PER_SERIES // 2
+        end, variance, distance = 0 * start_sd, 0 * start_sd, abs(period)
+        if series >= len(self.series.levels):
+            variance = start_sd**2
+        elif period > 0:
+            end, distance = known[(series + 1) * self.length - 1], period - self.time.n_periods + 1
+        elif not self.starts_at_zero:
+            end = known[series * self.length]
+        for _ in range(distance):
+            variance = persistence**2 * variance + step_sd**2
+        return persistence**distance * end, variance
+
     def _outside(
         self, fitted: Floats | None, label: tuple[str, ...], periods: Ints, reported: Floats, normals: KeyedNormals
     ) -> Floats:

@@ -41,8 +41,13 @@ def one_axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.0)) -> Axes:
     return next(iter(make_panels(1, ax, size=size)))
 
 
-def make_panels(count: int, ax: Panels, *, shared: str = "", size: tuple[float, float] = (6.4, 4.0)) -> np.ndarray:
-    """A flat array of `count` Axes: the caller's, or those of a new figure, which share the axes in `shared`."""
+def make_panels(
+    count: int, ax: Panels, *, shared: str = "", size: tuple[float, float] = (6.4, 4.0), stacked: bool = False
+) -> np.ndarray:
+    """A flat array of `count` Axes: the caller's, or those of a new figure, which share the axes in `shared`.
+
+    `size` is that of a figure with one panel, or with `stacked` ones.
+    """
     limits.enforce(count, limits.PLOT_PANELS, "Panels in the figure", "Choose fewer with pars=, group= or nreps=.")
     if ax is not None:
         given = np.ravel(np.asarray(ax, dtype=object))
@@ -53,9 +58,9 @@ def make_panels(count: int, ax: Panels, *, shared: str = "", size: tuple[float, 
         return given[:count]
     from matplotlib import pyplot
 
-    across = count if count <= 3 else math.ceil(math.sqrt(count))
+    across = 1 if stacked else count if count <= 3 else math.ceil(math.sqrt(count))
     down = math.ceil(count / across)
-    figure = pyplot.figure(figsize=size if count == 1 else (3.3 * across, 2.4 * down + 0.4), layout="constrained")
+    figure = pyplot.figure(figsize=size if across == 1 else (3.3 * across, 2.4 * down + 0.4), layout="constrained")
     panels = np.empty(count, dtype=object)
     for position in range(count):
         ties = {f"share{axis}": panels[0] for axis in shared if position}

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeval.data.frames import as_frame
 from bayeval.evaluation.row_statistics import Intervals
 from bayeval.evaluation.scored import HeldOut, score_rows
 from bayeval.plots.canvas import (
@@ -51,18 +52,20 @@ def ppc_intervals(
 
     In place of `y` and `yrep` it takes a model or a cross-validation, which needs no matrix of draws. `x` and `group`
     may then name columns, and the arguments from `data` on are as in `prediction_summary`. `prob` and `prob_outer` are
-    0.5 and 0.9 by default, or what a cross-validation was run with.
+    0.5 and 0.9 by default, or what a cross-validation was run with. Rows with no outcome yet are drawn without a point.
     """
     model, arrays = (y, {}) if yrep is None else (None, {"y": y, "yrep": yrep})
     usual = model.scored.intervals if isinstance(model, HeldOut) else Intervals(0.5, 0.9)
     intervals = Intervals.checked(
         usual.inner if prob is None else prob, usual.outer if prob_outer is None else prob_outer, "prob"
     )
+    data = None if data is None else as_frame(data)  # which refuses an empty one
     scored = score_rows(
-        model, data, intervals, scale=scale, re_form=re_form, allow_new_levels=allow_new_levels, **arrays
+        model, data, intervals, scale=scale, re_form=re_form, allow_new_levels=allow_new_levels, scoring=False, **arrays
     )
     units = Units.of(scored.design, scored.used, scored.observed.label)
-    found = {name: scored.columns[name] / units.trials for name in ("y", "median", *scored.intervals.ends)}
+    with np.errstate(invalid="ignore"):  # a row with no trials has no share to draw
+        found = {name: scored.columns[name] / units.trials for name in ("y", "median", *scored.intervals.ends)}
     horizontal = Horizontal(
         pd.Series(np.arange(len(scored.used)), name="row") if x is None else scored.used.values(x, "x")
     )
@@ -85,7 +88,8 @@ def ppc_intervals(
             markeredgewidth=0,
             rasterized=style["rasterized"],
         )
-        axes.plot(places, found["y"][rows], color=DARK, label="observed", **style)
+        if not np.isnan(found["y"][rows]).all():
+            axes.plot(places, found["y"][rows], color=DARK, label="observed", **style)
         axes.set_ylabel(plain(units.label))
         horizontal.mark(axes)
 

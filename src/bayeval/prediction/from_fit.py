@@ -13,8 +13,10 @@ from bayeval.engines.held_out import held_out_log_densities, most_held_out_rows
 from bayeval.model.design import Design, Rows
 from bayeval.model.latent import EffectSource
 from bayeval.model.outcome import Outcome, Transform
+from bayeval.model.paths import Path
 from bayeval.model.specification import Model
 from bayeval.prediction.blocks import Observed, Predictions
+from bayeval.prediction.future_densities import integrated_log_density
 from bayeval.prediction.original_scale import original_mean, original_variance
 from bayeval.support.arguments import one_of
 from bayeval.support.arrays import Bools, Floats, Ints
@@ -87,10 +89,14 @@ class FitPredictions(Predictions["FitBlock"]):
         is_possible = np.full(len(rows), self.fitted_to is not None and not self.typical_group)
         for term, group in zip(self.design.latent_terms, rows.term_rows, strict=True):
             is_possible &= group.codes < term.shape[0]
+        rng = random_stream(self.seed, TAIL_DENSITIES)
         if self.fitted_to is not None and is_possible.any():
             chosen = np.flatnonzero(is_possible)[: most_held_out_rows(self.fitted_to)]
-            rng = random_stream(self.seed, TAIL_DENSITIES)
             densities[chosen] = held_out_log_densities(self.fitted_to, self.posterior, rows.take(chosen), rng)
+        if self.design.has_time_terms and not is_possible.all():
+            others = self.take(positions[~is_possible])
+            blocks = (others.block(slice(row, row + 1)) for row in range(len(others)))
+            densities[~is_possible] = [block.future_log_density(rng) for block in blocks]
         with np.errstate(divide="ignore"):
             return densities + self.undo.log_slope(rows.y) if self.undo else densities
 
@@ -205,6 +211,21 @@ class FitBlock:
     def _rescaled(self, outcomes: Floats) -> Floats:
         with np.errstate(over="ignore"):
             return self.source.undo.invert(outcomes) if self.source.undo else outcomes
+
+    def future_log_density(self, rng: np.random.Generator) -> float:
+        """Of a block of one row, on the model's scale. NaN unless its period or its series is new to the fit."""
+        source, values = self.source, self.source.posterior.values
+        mean, variance = self._eta.copy(), np.zeros(self._eta.shape)
+        for number, term in enumerate(source.design.latent_terms):
+            own, place = source.rows.term_rows[number], source.posterior.parameters.terms[number]
+            if isinstance(term, Path) and (code := int(own.codes[self.rows][0])) >= term.size:
+                expected, spread = term.unfitted_moments(code, values[place.effects], values[place.hyperparameters])
+                mean += expected - self.contribution(number)
+                variance += spread
+        if not variance.all():
+            return np.nan
+        y = source.rows.y[self.rows, None]
+        return integrated_log_density(source.family, y, self.trials, mean, np.sqrt(variance), self.auxiliary, rng)
 
     def log_lik(self) -> Floats:
         source, y = self.source, self.source.rows.y[self.rows, None]

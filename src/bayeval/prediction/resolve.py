@@ -32,6 +32,7 @@ class Resolved:
     used: UsedRows
     in_sample: bool
     design: Design | None = None  # where the model is one of ours
+    saw_own_effects: bool = False  # fitted rows of a model with time terms are among these
 
 
 def resolve(
@@ -139,7 +140,7 @@ def _resolve_fit(
         source = fit_predictions(fit, seed=fit.resolved_seed, re_form=re_form, scale=scale)
         if len(rows) < len(source):
             source = source.take(np.flatnonzero(used.kept[fit.used.kept]))
-        return Resolved(source, used, as_fitted, design)
+        return Resolved(source, used, as_fitted, design, design.has_time_terms)
     source = FitPredictions(
         design,
         fit.posterior,
@@ -149,4 +150,5 @@ def _resolve_fit(
         typical_group=groups == "typical",
         fitted_to=fit.model,
     )
-    return Resolved(source, used, as_fitted and is_own_data(fit, rows), design)
+    saw_own_effects = design.has_time_terms and bool(np.isin(fingerprints(rows), fingerprints(fit.model.rows)).any())
+    return Resolved(source, used, as_fitted and is_own_data(fit, rows), design, saw_own_effects)
