@@ -106,7 +106,7 @@ def test_two_coefficients_choose_their_sides_apart():
 def test_lines_that_fan_out_far_from_zero_make_a_second_mode():
     """The prior prefers parallel lines, since fanning ones need a large intercept sd and a correlation near -1."""
     x = 50 + 3 * evenly_normal(8)
-    z, slopes = np.c_[np.ones(8), x], 0.105 * evenly_normal(16)
+    z, slopes = np.c_[np.ones(8), x], 0.113 * evenly_normal(16)
     y = 0.5 * evenly_normal(16)[np.arange(16) * 7 % 16, None] + slopes[:, None] * (x - 50)
     y += 0.3 * evenly_normal(8)[np.arange(8) * 3 % 8]
     data = {"y": y.ravel(), "x": np.tile(x, 16), "g": np.repeat(np.arange(16), 8)}

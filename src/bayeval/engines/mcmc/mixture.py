@@ -17,7 +17,7 @@ from bayeval.support.caching import cached
 
 _SAFE_DF = 3.0
 _MODES_SHARE = 0.04  # stays with the modes for good, so that fitting cannot lose one
-_MOST_EXTRA_COMPONENTS = 4
+_MOST_EXTRA_COMPONENTS = 10
 _POINTS_PER_FITTED_NUMBER = 12
 
 
