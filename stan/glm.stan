@@ -17,13 +17,13 @@ transformed parameters {
   vector[A] linked = A > 0 ? aux_centre + aux_spread * z_aux : aux_centre;
 }
 model {
-  target += coefficient_prior(beta, prior_location, prior_scale, prior_df);
+  target += coefficient_prior(beta, prior_location, prior_scale, prior_df) + joint_prior(family, constants, linked, beta);
   if (A > 0) {
-    target += auxiliary_prior(inverse_links(family, linked), aux_is_gamma, aux_location, aux_scale, aux_df);
+    target += auxiliary_prior(inverse_links(family, linked), aux_kind, aux_location, aux_scale, aux_df);
     target += links_log_slope(family, linked);
   }
   if (N > 0) {
     vector[N] eta = x * beta + row_offset;
-    target += family_log_lik(family, y, trials, value, value_count, aux_x, eta, linked, beta);
+    target += family_log_lik(family, constants, y, trials, value, value_count, aux_x, eta, linked, beta);
   }
 }

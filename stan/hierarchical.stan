@@ -70,10 +70,10 @@ model {
                                                     p, J, H, link_w, link_v, link_u);
   target += placed.2;
 
-  target += coefficient_prior(beta, prior_location, prior_scale, prior_df);
+  target += coefficient_prior(beta, prior_location, prior_scale, prior_df) + joint_prior(family, constants, linked, beta);
   vector[A] aux = inverse_links(family, linked);
   if (A > 0) {
-    target += auxiliary_prior(aux, aux_is_gamma, aux_location, aux_scale, aux_df) + links_log_slope(family, linked);
+    target += auxiliary_prior(aux, aux_kind, aux_location, aux_scale, aux_df) + links_log_slope(family, linked);
   }
   int sds_done = 0;
   int partials_done = 0;
@@ -95,7 +95,7 @@ model {
     if (K > 0) {
       eta += x * beta;
     }
-    target += family_log_lik(family, y, trials, value, value_count, aux_x, eta, linked, beta);
+    target += family_log_lik(family, constants, y, trials, value, value_count, aux_x, eta, linked, beta);
   }
 }
 generated quantities {

@@ -25,6 +25,6 @@ transformed parameters {
 model {
   real sigma = exp(linked[1]);
   target += coefficient_prior(beta, prior_location, prior_scale, prior_df);
-  target += auxiliary_prior([sigma]', aux_is_gamma, aux_location, aux_scale, aux_df) + log(sigma);
+  target += auxiliary_prior([sigma]', aux_kind, aux_location, aux_scale, aux_df) + log(sigma);
   target += -N * log(sigma) - (rss + dot_self(Qty - R * beta)) / (2 * square(sigma));
 }

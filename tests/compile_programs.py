@@ -1,8 +1,9 @@
 """Fill the cache of compiled Stan programs, longest first."""
 
 from bayeval.engines.stan.compile_cache import executable
-from bayeval.engines.stan.programs import PROGRAMS, program_source
+from bayeval.engines.stan.programs import EXTENDED, PROGRAMS, program_source
 from bayeval.support.workers import map_in_threads
 
-names = sorted((path.stem for path in PROGRAMS.glob("*.stan")), key=lambda name: -len(program_source(name)))
+names = [*(path.stem for path in PROGRAMS.glob("*.stan")), "glm" + EXTENDED, "hierarchical" + EXTENDED]
+names.sort(key=lambda name: -len(program_source(name)))
 list(map_in_threads(executable, names))

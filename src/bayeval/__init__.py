@@ -51,7 +51,7 @@ from bayeval.fitting.prior_listing import prior_summary
 from bayeval.fitting.storage import load, save
 from bayeval.fitting.tables import neff_ratio, posterior_interval, rhat, tidy, weekday_means
 from bayeval.fitting.updating import update
-from bayeval.model.priors import cauchy, decov, exponential, flat, gamma, normal, student_t
+from bayeval.model.priors import beta, cauchy, decov, exponential, flat, gamma, lognormal, normal, student_t
 from bayeval.plots.calibration import plot_folds, plot_pareto_k, plot_reliability, plot_residuals, ppc_pit_ecdf
 from bayeval.plots.chains import (
     mcmc_acf,
@@ -104,6 +104,7 @@ __all__ = [
     "avg_predictions",
     "avg_slopes",
     "bayes_R2",
+    "beta",
     "cauchy",
     "classification_summary",
     "classification_summary_cv",
@@ -127,6 +128,7 @@ __all__ = [
     "least_squares",
     "load",
     "log_lik",
+    "lognormal",
     "loo",
     "loo_R2",
     "loo_compare",

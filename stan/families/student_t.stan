@@ -1,3 +1,3 @@
-real student_t_rows(data vector y, data vector trials, vector eta, PARAMETER sigma, PARAMETER nu) {
+real student_t_row(data real y, data real trials, real eta, real sigma, real nu) {
   return student_t_lpdf(y | nu, eta, sigma);
 }

@@ -1,4 +1,6 @@
 int<lower=1> family; // its place among those that are spliced in
+int<lower=0> C;
+vector[C] constants; // of a family that has any
 
 // In a count family, rows with the same predictors are merged into one.
 int<lower=0> N;

@@ -203,7 +203,7 @@ def test_success_is_the_second_label_and_stays_so(data, recode, success):
         ("cbind(hit, hit - 1) ~ x", "binomial", "negative or fractional"),
         ("g ~ x", "binomial", "two labels, but 'g' has 3"),
         ("count ~ x", "binomial", "must be '0' or '1'.*cbind"),
-        ("y ~ x", "gamma", "family must be one of"),
+        ("y ~ x", "weibull", "family must be one of"),
     ],
 )
 def test_an_outcome_outside_its_family_is_refused(data, formula, family, message):

@@ -16,7 +16,7 @@ FUNCTION_NAMES = [name for name in be.__all__ if inspect.isfunction(getattr(be, 
     ("name", "advice"),
     [
         ("waic", r"be\.loo\(fit\)"),
-        ("stan_polr", "no ordinal family"),
+        ("stan_polr", "family=.ordinal."),
         ("stan_glm_nb", "neg_binomial_2"),
         ("ppc_stat_grouped", "pass group="),
         ("ppc_loo_pit_overlay", "ppc_pit_ecdf"),

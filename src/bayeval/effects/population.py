@@ -56,10 +56,17 @@ class Expectation:
         return list(dict.fromkeys([*design.predictor_columns, *groups]))
 
     @property
+    def classes(self) -> tuple[str, ...]:
+        """Of an ordinal outcome, which has a probability for each in place of one mean."""
+        return self.fit.model.family.classes
+
+    @property
     def label(self) -> str:
         outcome = self.fit.model.design.outcome
         if outcome.is_paired:
             return "the probability of success"
+        if self.classes:
+            return f"the probability of each class of {outcome.label}"
         if outcome.is_binary:
             return f"the probability that {outcome.label} is {outcome.labels[1] if outcome.labels else 1}"
         return outcome.original_label if self.scale == "original" else outcome.label
@@ -97,7 +104,7 @@ class Population:
     cells: pd.DataFrame
     shares: Floats  # of each cell in its group's weight
     groups: Ints
-    labels: pd.Index | None  # of the groups; None without by=
+    labels: pd.Index | None  # of the groups, each with every class of an ordinal outcome; None if there are neither
     n_rows: int
 
     @classmethod
@@ -122,14 +129,16 @@ class Population:
         cells = with_columns(rows.iloc[first_rows], stand_ins)
         if data is not None:
             expectation.warn_of_unseen_groups(cells)
-        return cls(expectation, cells, cell_shares, groups[first_rows], None if by is None else labels, len(used))
+        results = _with_classes(None if by is None else labels, expectation.classes)
+        return cls(expectation, cells, cell_shares, groups[first_rows], results, len(used))
 
     def total(self, cells: pd.DataFrame, weights: Floats, argument: str) -> Floats:
         """(groups, draws): the sum of `weights` times the expected outcome of `cells`, a changed copy of our own.
 
         Messages call them `argument`.
         """
-        totals = np.zeros((self.groups[-1] + 1, len(self.expectation.fit.posterior)))
+        n_draws = len(self.expectation.fit.posterior)
+        totals = np.zeros((self.groups[-1] + 1, len(self.expectation.classes) or 1, n_draws))
         for chunk in self.expectation.chunks(len(cells)):
             source = self.expectation.of(cells.iloc[chunk], argument)
             own_weights, own_groups = weights[chunk], self.groups[chunk]
@@ -138,7 +147,17 @@ class Population:
                 source = self.expectation.of_rows(rows)
             for groups, sums in _block_sums(source, own_weights, own_groups):
                 totals[groups] += sums
-        return totals
+        return totals.reshape(-1, n_draws)
+
+
+def _with_classes(labels: pd.Index | None, classes: tuple[str, ...]) -> pd.Index | None:
+    if not classes:
+        return labels
+    if labels is None:
+        return pd.Index(classes, name="class")
+    groups = labels.repeat(len(classes))
+    levels = [groups.get_level_values(level) for level in range(groups.nlevels)]
+    return pd.MultiIndex.from_arrays([*levels, pd.Index(classes * len(labels), name="class")])
 
 
 def _shares(used: UsedRows, given: Any, groups: Ints, labels: pd.Index | None) -> Floats:
@@ -174,11 +193,11 @@ def _block_sums(source: FitPredictions, weights: Floats, groups: Ints) -> Iterat
     """For each block, the groups in it and their weighted sums of expected outcomes. `groups` is sorted."""
 
     def sums(block: FitBlock) -> tuple[Ints, Floats]:
-        own, means = groups[block.rows], block.trial_means()
+        own, means = groups[block.rows], block.expectations()
         if own[0] == own[-1]:
             return own[:1], (weights[block.rows] @ means)[None]
         present, starts = np.unique(own, return_index=True)
-        return present, np.add.reduceat(weights[block.rows, None] * means, starts)
+        return present, np.add.reduceat(weights[block.rows, None] * means, starts, axis=1).swapaxes(0, 1)
 
     return source.map_blocks(sums)
 

@@ -92,7 +92,8 @@ def _log_density(start: _Start, row: Rows) -> float:
     if not _effective(log_weights) >= _FEWEST:
         return np.nan
     constant = seen.likelihood.constant() - start.target.likelihood.constant()
-    return float(log_mean_exp(log_weights[None])[0] + np.log(len(modes)) + constant - np.log(model.outcome_sd))
+    constant += seen.problem.log_jacobian - start.target.problem.log_jacobian
+    return float(log_mean_exp(log_weights[None])[0] + np.log(len(modes)) + constant)
 
 
 def _log_weights(start: _Start, seen: Target, modes: list[Mode], regions: Regions, number: int) -> Floats:

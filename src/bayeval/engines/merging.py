@@ -9,6 +9,7 @@ import numpy as np
 from bayeval.model.design import Rows
 from bayeval.model.families import Family
 from bayeval.model.families.counts import VAST_COUNT, MergeableFamily
+from bayeval.support.arrays import Floats
 
 
 def can_merge(family: Family, rows: Rows) -> bool:
@@ -19,9 +20,24 @@ def can_merge(family: Family, rows: Rows) -> bool:
 
 def merged(rows: Rows) -> Rows:
     """`y` and `trials` are sums, and rows with no trials are gone."""
+    return _summed(rows, ()) if len(rows) else rows
+
+
+def without_repeats(rows: Rows) -> Rows:
+    """`trials` says how often each row occurred."""
     if not len(rows):
         return rows
-    keys = [rows.offset, *rows.x.T, *(key for group in rows.term_rows for key in (group.codes, *group.z.T))]
+    summed = _summed(rows, (rows.y,))
+    return replace(summed, y=np.round(summed.y / summed.trials))
+
+
+def _summed(rows: Rows, further_keys: tuple[Floats, ...]) -> Rows:
+    keys = [
+        *further_keys,
+        rows.offset,
+        *rows.x.T,
+        *(key for group in rows.term_rows for key in (group.codes, *group.z.T)),
+    ]
     order = np.lexsort(keys)
     is_first = np.zeros(len(rows), dtype=bool)
     is_first[0] = True

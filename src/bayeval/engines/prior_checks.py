@@ -65,7 +65,7 @@ def prior_conflict(problem: Problem, posterior: Draws) -> PriorConflict | None:
     """Coefficients that their priors hold far from where the data alone would put them."""
     model, place, priors = problem.model, problem.units.coefficients, problem.priors
     location, scale = priors.location[place], priors.scale[place]
-    draws = problem.units.coefficients_in_standard_units(posterior.coefficients)
+    draws = problem.units.standard_coefficients(posterior.values)
     mean = draws.mean(axis=1)
     if (draws.std(axis=1) < 0.3 * scale).all() and (np.abs(mean - location) < 2 * scale).all():
         return None  # every prior is weak, and holds its estimate in its bulk

@@ -16,8 +16,14 @@ def sample_priors(task: Task) -> Draws:
         raise DeclinedError("the posterior is wanted")
     latent, theta = np.empty((units.n_latent, size)), np.empty((units.n_theta, size))
     latent[: units.n_fixed] = problem.priors.draw(rng, size).T
-    for number, (parameter, prior) in enumerate(zip(model.family.parameters, problem.auxiliary_priors, strict=True)):
-        theta[number] = draw_scalar(parameter, prior, rng, size)
+    family, priors = problem.family, problem.auxiliary_priors
+    if family.has_joint_prior:
+        auxiliary, latent[0] = family.draw_joint_prior(rng, size)
+        for number, parameter in enumerate(family.parameters):
+            theta[number] = parameter.link(auxiliary[number])
+    else:
+        for number, (parameter, prior) in enumerate(zip(family.parameters, priors, strict=True)):
+            theta[number] = draw_scalar(parameter, prior, rng, size)
     dispersion = Priors(problem).dispersion(theta)
     for term, place, effects in zip(model.design.latent_terms, units.hyperparameters, units.effects, strict=True):
         theta[place], latent[effects] = term.draw_prior(rng, units.term_priors(), dispersion)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayeval.engines.merging import can_merge, merged
+from bayeval.engines.anchoring import units_of
+from bayeval.engines.merging import can_merge, merged, without_repeats
 from bayeval.engines.units import Units
 from bayeval.model.design import Rows
 from bayeval.model.families import Family
@@ -30,28 +31,35 @@ class Problem:
     term_rows: tuple[TermRows, ...]
     submodel_x: dict[str, Floats]  # without their intercepts, which are in `theta`
     unmerged: Rows | None  # where rows with the same predictors are merged, and `y` and `trials` are their sums
+    log_jacobian: float  # of rescaling the outcome
 
     @classmethod
     def of(cls, model: Model, rows: Rows | None = None) -> Problem:
         """For the model's own rows, of which `prior_PD` leaves none, or for other `rows` under the same priors."""
         if rows is None:
             rows = model.rows.take(np.arange(0)) if model.prior_only else model.rows
-        units, unmerged = Units(model), None
+        units, unmerged, log_jacobian = units_of(model), None, 0.0
+        model, rescaling = units.model, model.family.rescaling
         if can_merge(model.family, rows):
             unmerged, rows = rows, merged(rows)
-        columns = np.empty((len(rows), rows.x.shape[1] + 1), order="F")
+        elif model.family.counts_repeats and not rows.submodel_x:
+            rows = without_repeats(rows)
+        columns = np.empty((len(rows), len(model.design.names) + 1), order="F")
         model.scaling.standardise(rows.x, out=columns[:, :-1])
         columns[:, -1], offset = rows.y, rows.offset
-        if model.family.is_location_scale:
-            columns[:, -1] = (rows.y - rows.offset - units.outcome_centre) / model.outcome_sd
+        if rescaling is not None:
+            columns[:, -1], log_jacobian = rescaling.apply(rows.y, offset, units.outcome_centre, model.outcome_sd)
             offset = np.zeros(len(rows))
         submodel_x = {name: model.scaling.submodels[name].standardise(x)[:, 1:] for name, x in rows.submodel_x.items()}
         priors = units.fixed_priors(), units.auxiliary_priors()
-        return cls(model, units, *priors, columns, rows.trials, offset, rows.term_rows, submodel_x, unmerged)
+        return cls(
+            model, units, *priors, columns, rows.trials, offset, rows.term_rows, submodel_x, unmerged, log_jacobian
+        )
 
     @property
     def family(self) -> Family:
-        return self.model.family
+        """That of the rescaled outcome."""
+        return self.model.family.rescaled
 
     @property
     def x(self) -> Floats:

@@ -27,8 +27,9 @@ def require_proper(problem: Problem) -> None:
                 f"Give {listing([*names, *(parameter.name for parameter in flat_scalars)])} a proper one."
             )
         return
+    n_telling = problem.family.telling_rows(problem.y).sum()
     for parameter in flat_scalars:
-        if not parameter.allows_flat_prior or len(problem.y) < flat.sum() + 2:
+        if not parameter.allows_flat_prior or n_telling < flat.sum() + 2:
             reason = "there are too few rows" if parameter.allows_flat_prior else "some likelihood is left at infinity"
             raise BayevalError(
                 f"A flat prior_aux on {shown(parameter.name)} gives no proper posterior here, since {reason}. "
@@ -37,12 +38,13 @@ def require_proper(problem: Problem) -> None:
     if flat.any():
         # In a fold, a constant column is not 0 once centred, and must not be settled by the intercept's prior alone.
         checked = flat | (np.arange(len(flat)) < model.design.has_intercept)
+        telling = problem.x[problem.family.telling_rows(problem.y)]
         _require_independent(
-            triangular_factor(problem.x[:, checked]), np.array(model.design.names, dtype=object)[checked]
+            triangular_factor(telling[:, checked]), np.array(model.design.names, dtype=object)[checked]
         )
         if model.family.discrete:
             _require_overlap(problem, flat, names)
-    if model.family.is_location_scale:
+    if not model.family.discrete:
         _require_noise(problem)
 
 
@@ -50,15 +52,14 @@ def _require_independent(factor: Floats, names: np.ndarray) -> None:
     involved = collinear_columns(factor)
     if involved.any():
         raise BayevalError(
-            f"With flat priors the data cannot determine {listing(names[involved], 10)}: in the rows used, these "
-            f"columns are constant or collinear, or outnumber the rows. {_REMEDY}"
+            f"With flat priors the data cannot determine {listing(names[involved], 10)}: in the rows that bear on "
+            f"them, these columns are constant or collinear, or outnumber the rows. {_REMEDY}"
         )
 
 
 def _require_overlap(problem: Problem, flat: Bools, names: np.ndarray) -> None:
     x = problem.x[:, flat]
-    at_floor = problem.y == 0
-    at_ceiling = (problem.y == problem.trials) & problem.family.has_trials
+    at_floor, at_ceiling = problem.family.at_ends(problem.y, problem.trials)
     some = slice(None, None, max(len(x) // _SEPARATION_SAMPLE, 1))
     if len(x[some]) < len(x) and not aliased_columns(triangular_factor(x[some])).any():  # noqa: SIM102
         if _separating_direction(x[some], at_floor[some], at_ceiling[some]) is None:
@@ -85,14 +86,20 @@ def _separating_direction(x: Floats, at_floor: Bools, at_ceiling: Bools) -> Floa
 
 
 def _require_noise(problem: Problem) -> None:
-    factor = problem.factor
+    family, telling = problem.family, problem.family.telling_rows(problem.y)
+    if family.is_location_scale:
+        factor = problem.factor
+    else:
+        eta = family.rough_eta(problem.y, problem.trials) - problem.offset
+        factor = triangular_factor(np.column_stack([problem.x, eta])[telling])
     if abs(factor[-1, -1]) > 1e-13 * np.linalg.norm(factor[:, -1]):
         return
     aliased = aliased_columns(factor)
-    if aliased[-1] and len(problem.y) > (~aliased).sum():
+    if aliased[-1] and telling.sum() > (~aliased).sum():
         raise BayevalError(
-            f"The predictors reproduce the outcome {shown(problem.model.design.outcome.label)} exactly, so sigma would "
-            "be 0. Remove the predictor that is a copy or a part of the outcome."
+            f"The predictors reproduce the outcome {shown(problem.model.design.outcome.label)} exactly, so "
+            f"{'sigma' if 'sigma' in family.parameter_names else 'its spread'} would be 0. Remove the predictor that "
+            "is a copy or a part of the outcome."
         )
 
 

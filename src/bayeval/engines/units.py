@@ -1,6 +1,6 @@
 """Standard units, in which the engines sample. They keep an outcome near 1e9 or 1e-9 exact.
 
-Predictors are centred and scaled, and so is the outcome of a location-scale family, less its offset. An engine has two
+Predictors are centred and scaled, and so is the outcome, where its family has a `rescaling`. An engine has two
 arrays, each with draws last:
 
 - `latent`: the coefficients, the slopes of any submodels, then the latent terms' effects, in `term_order`;
@@ -25,7 +25,6 @@ from bayeval.support.arrays import Floats
 
 
 def consecutive(start: int, sizes: Iterable[int]) -> list[slice]:
-
     return [slice(first, last) for first, last in pairwise(accumulate(sizes, initial=start))]
 
 
@@ -39,10 +38,8 @@ def _outer_terms(terms: Sequence[LatentTerm], by_size: list[int]) -> list[int]:
 
 class Units:
     def __init__(self, model: Model) -> None:
-        self.model = model
-        design, rows = model.design, model.rows
-        is_centred = model.family.is_location_scale and design.has_intercept
-        self.outcome_centre = float(np.mean(rows.y - rows.offset)) if is_centred else 0.0
+        self.model, self.places, design = model, model.parameters, model.design
+        self.outcome_centre = model.outcome_centre if design.has_intercept else 0.0
 
         self.coefficients = slice(0, len(design.names))
         widths = [len(submodel.names) - 1 for submodel in design.submodels.values()]
@@ -73,10 +70,7 @@ class Units:
         )
 
     def auxiliary_priors(self) -> list[Prior]:
-        return [
-            in_units_of(prior, unit)
-            for prior, unit in zip(self.model.auxiliary_priors, self.model.auxiliary_units, strict=True)
-        ]
+        return list(map(in_units_of, self.model.auxiliary_priors, self.model.auxiliary_units))
 
     def term_priors(self) -> StatedPriors:
         model = self.model
@@ -93,7 +87,11 @@ class Units:
             values[0] += (0.0 if is_difference else self.outcome_centre) - scaling.centres @ values
         return values
 
-    def coefficients_in_standard_units(self, values: Floats) -> Floats:
+    def standard_coefficients(self, values: Floats) -> Floats:
+        """From the (parameters, draws) matrix of a fit."""
+        return self._standardised(values[self.places.coefficients])
+
+    def _standardised(self, values: Floats) -> Floats:
         scaling, centred = self.model.scaling, values.copy()
         if self.model.design.has_intercept:
             centred[0] += scaling.centres @ values - self.outcome_centre
@@ -101,7 +99,7 @@ class Units:
 
     def in_data_units(self, latent: Floats, theta: Floats, out: Floats | None = None) -> Floats:
         """The (parameters, draws) matrix of a fit."""
-        model, places, unit = self.model, self.model.parameters, self.model.outcome_sd
+        model, places, unit = self.model, self.places, self.model.outcome_sd
         values = np.empty((len(places.names), latent.shape[1])) if out is None else out
         values[places.coefficients] = self.coefficients_in_data_units(latent[self.coefficients])
         for number, (parameter, place, own_unit) in enumerate(self._family_places()):
@@ -121,9 +119,9 @@ class Units:
 
     def in_standard_units(self, values: Floats) -> tuple[Floats, Floats]:
         """The inverse of `in_data_units`."""
-        model, places, unit = self.model, self.model.parameters, self.model.outcome_sd
+        model, places, unit = self.model, self.places, self.model.outcome_sd
         latent, theta = np.empty((self.n_latent, values.shape[1])), np.empty((self.n_theta, values.shape[1]))
-        latent[self.coefficients] = self.coefficients_in_standard_units(values[places.coefficients])
+        latent[self.coefficients] = self._standardised(values[places.coefficients])
         for number, (parameter, place, own_unit) in enumerate(self._family_places()):
             if parameter.name in self.slopes:
                 scaling, slopes = model.scaling.submodels[parameter.name], values[place][1:]
@@ -141,4 +139,4 @@ class Units:
 
     def _family_places(self) -> Iterator[tuple[FamilyParameter, slice, float]]:
         model = self.model
-        return zip(model.family.parameters, model.parameters.family, model.auxiliary_units, strict=True)
+        return zip(model.family.parameters, self.places.family, model.auxiliary_units, strict=True)

@@ -118,6 +118,16 @@ def _require_one_kind_of_density(results: dict[str, ScoredRows]) -> None:
             f"{shown(by_kind[False])} and {shown(by_kind[True])} cannot be compared by elpd: one gives a density and "
             "the other a probability mass. Compare crps in be.scores."
         )
+    by_zeros = {
+        scored.observed.mass_at_zero: name
+        for name, scored in results.items()
+        if scored.observed.discrete is False and (scored.y == 0).any() and scored.design is not None
+    }
+    if len(by_zeros) > 1:
+        raise BayevalError(
+            f"{shown(by_zeros[False])} and {shown(by_zeros[True])} cannot be compared by elpd: at zero, one gives a "
+            "density and the other a probability. Compare crps in be.scores."
+        )
 
 
 def require_same_folds(results: dict[str, ScoredRows]) -> None:

@@ -31,7 +31,7 @@ from bayeval.evaluation.summaries import (
     accuracy_rates,
     confusion_counts,
     is_covered,
-    require_binary,
+    require_classes,
     summarise_predictions,
 )
 from bayeval.evaluation.tail_densities import tail_troubles
@@ -190,11 +190,12 @@ def prediction_summary_cv(model: Fit | Predictor, data: Any = None, k: int = 10,
 
 
 def classification_summary_cv(model: Fit | Predictor, data: Any = None, k: int = 10, **options: Any) -> CrossValidation:
-    """The book's name for `cv_kfold` on a binary outcome. It takes the same arguments."""
+    """The book's name for `cv_kfold` on a binary or ordinal outcome. It takes the same arguments."""
     if isinstance(model, Fit):
-        require_binary(observed_outcome(model.model.design.outcome, model.model.rows.y, None))
+        observed = observed_outcome(model.model.design.outcome, model.model.rows.y, None)
+        require_classes(observed, has_cutoff="cutoff" in options)
     result = cv_kfold(model, data, k, **options)
-    require_binary(result.scored.observed)
+    require_classes(result.scored.observed)
     return result
 
 
@@ -322,10 +323,10 @@ def _run(subject: Subject, plan: Plan, n_jobs: int | None, cutoff: float, stable
         warn(" ".join(troubles))
 
     def summary(result: FoldResult) -> dict[str, float]:
-        if scored.observed.binary:
-            found = accuracy_rates(confusion_counts(result.columns, cutoff))
-        else:
-            found = summarise_predictions(result.columns, subject.intervals, stable)
+        observed = scored.observed
+        found = {} if observed.binary else summarise_predictions(result.columns, subject.intervals, stable)
+        if observed.binary or observed.ordinal:
+            found |= accuracy_rates(confusion_counts(result.columns, observed, cutoff), observed)
         if result.total is not None:
             found |= {
                 f"total_within_{name}": is_covered(result.total, name).mean() for name in scored.intervals.by_name

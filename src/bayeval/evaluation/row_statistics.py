@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayeval.evaluation.class_statistics import describe_classes, score_classes
 from bayeval.prediction.blocks import Block, Predictions
 from bayeval.support.arguments import probability
 from bayeval.support.arrays import Floats
@@ -50,8 +51,19 @@ def row_statistics(
     """
     y = source.observed.y
     jitter = pit_jitter(source) if scores else y
+    has_ties = bool(source.observed.discrete) or source.observed.mass_at_zero
+
+    def describe_ordinal(block: Block) -> Columns:
+        chances, rows = source.class_probabilities(block).mean(axis=2), block.rows
+        found = describe_classes(chances, source.observed, intervals.ends)
+        if scores:
+            found |= score_classes(chances, source.observed, y[rows], jitter[rows], found, list(intervals.by_name))
+            found |= _average_density(block.log_lik())
+        return found
 
     def describe(block: Block) -> Columns:
+        if source.observed.ordinal:
+            return describe_ordinal(block)
         means, rows = block.means(), block.rows
         if source.observed.binary and means is not None:
             found = _describe_binary(means.mean(axis=1), y[rows], jitter[rows], intervals, scores)
@@ -65,7 +77,7 @@ def row_statistics(
             found["mean"] = means.mean(axis=1)  # free of the simulation's noise
         found["sd"][block.lacks_variance()] = np.inf
         if scores:
-            found |= _score_sorted(ordered, y[rows], jitter[rows], found, intervals, bool(source.observed.discrete))
+            found |= _score_sorted(ordered, y[rows], jitter[rows], found, intervals, has_ties)
             found["crps"][np.isinf(found["mean"])] = np.inf
             if source.has_density:
                 found |= _average_density(block.log_lik())
@@ -133,7 +145,7 @@ def _describe_sorted(ordered: Floats, intervals: Intervals) -> Columns:
 
 
 def _score_sorted(
-    ordered: Floats, y: Floats, jitter: Floats, found: Columns, intervals: Intervals, discrete: bool
+    ordered: Floats, y: Floats, jitter: Floats, found: Columns, intervals: Intervals, has_ties: bool
 ) -> Columns:
     size = ordered.shape[1]
 
@@ -143,13 +155,13 @@ def _score_sorted(
     expected = {
         f"expected_{name}": (
             count((ordered >= found[f"lower_{name}"][:, None]) & (ordered <= found[f"upper_{name}"][:, None])) / size
-            if discrete
+            if has_ties
             else np.full(len(y), prob)
         )
         for name, prob in intervals.by_name.items()
     }
     errors = np.subtract(ordered, y[:, None], out=ordered)
-    below, ties = count(errors < 0), count(errors == 0) if discrete else 0
+    below, ties = count(errors < 0), count(errors == 0) if has_ties else 0
     half_mean_gap = errors @ ((2 * np.arange(size) + 1 - size) / size**2)
     crps = np.abs(errors, out=errors).mean(axis=1) - half_mean_gap
     return {"crps": crps, "pit": randomised_pit(below, ties, jitter, size)} | expected

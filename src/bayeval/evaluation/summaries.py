@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeval.evaluation.class_statistics import probability_columns
 from bayeval.evaluation.probability_intervals import probability_intervals
 from bayeval.evaluation.row_statistics import Columns, Intervals, scaled
 from bayeval.evaluation.scored import HeldOut, score_rows, stated_intervals
@@ -39,7 +40,8 @@ def prediction_table(
     The columns are `median`, `mad`, `mean`, `sd` and the interval ends; where the data has the outcome, also `y`,
     `error` (y - median) and `error_scaled` (over the MAD). A row that misses its outcome is still predicted. One that
     misses a predictor is NaN throughout, with a warning. For a binary fit `mean` is the probability, and columns
-    such as `prob_lower_95` end its intervals. The arguments are those of `prediction_summary`.
+    such as `prob_lower_95` end its intervals. An ordinal fit has each class's probability, as in `prob[low]`. The
+    arguments are those of `prediction_summary`.
     """
     intervals = stated_intervals(model, prob_inner, prob_outer)
     scored = score_rows(
@@ -148,21 +150,34 @@ def classification_summary(
 
     The cutoff is 0.5 by default, or the one that a cross-validation was run with.
 
+    An ordinal fit predicts each row's likeliest class and takes no cutoff. Its rates are each class's share of hits,
+    as in `sensitivity[low]`, and `overall_accuracy`.
+
     The rates are `sensitivity`, `specificity` and `overall_accuracy`; one with no cases is NaN. With `by`, both tables
     gain the group in their index. The other arguments are those of `prediction_summary`.
     """
     usual = model.cutoff if isinstance(model, HeldOut) else 0.5
-    cutoff = usual if cutoff is None else probability("cutoff", cutoff, ends=True)
+    is_stated, cutoff = cutoff is not None, usual if cutoff is None else probability("cutoff", cutoff, ends=True)
     scored = score_rows(model, data, y=y, yrep=yrep, re_form=re_form, allow_new_levels=allow_new_levels)
-    require_binary(scored.observed)
+    require_classes(scored.observed, has_cutoff=is_stated)
     if scored.saw_own_effects:
         warn_of_own_effects()
     labels, groups = scored.split(by)
-    matrices = [confusion_counts(rows, cutoff) for _, rows in groups]
+    matrices = [confusion_counts(rows, scored.observed, cutoff) for _, rows in groups]
     classes = pd.Index(scored.observed.classes or (0, 1))
     tables = [pd.DataFrame(counts, classes.rename("observed"), classes.rename("predicted")) for counts in matrices]
     confusion = tables[0] if by is None else pd.concat(tables, keys=labels, names=labels.names)
-    return Classification(confusion, pd.DataFrame([accuracy_rates(counts) for counts in matrices], labels))
+    rates = [accuracy_rates(counts, scored.observed) for counts in matrices]
+    return Classification(confusion, pd.DataFrame(rates, labels))
+
+
+def require_classes(observed: Observed, *, has_cutoff: bool = False) -> None:
+    if observed.ordinal and has_cutoff:
+        raise BayevalError(
+            "cutoff= is for a binary outcome. An ordinal fit predicts the likeliest class; leave it out."
+        )
+    if not observed.ordinal:
+        require_binary(observed)
 
 
 def require_binary(observed: Observed) -> None:
@@ -173,11 +188,19 @@ def require_binary(observed: Observed) -> None:
         )
 
 
-def confusion_counts(rows: Columns, cutoff: float) -> Ints:
-    return np.bincount(2 * rows["y"].astype(np.intp) + (rows["mean"] >= cutoff), minlength=4).reshape(2, 2)
+def confusion_counts(rows: Columns, observed: Observed, cutoff: float) -> Ints:
+    size, predicted = 2, rows["mean"] >= cutoff
+    if observed.ordinal:
+        size, predicted = len(observed.classes), np.argmax([rows[name] for name in probability_columns(observed)], 0)
+    codes = (rows["y"] - observed.lowest).astype(np.intp)
+    return np.bincount(size * codes + predicted, minlength=size**2).reshape(size, size)
 
 
-def accuracy_rates(counts: Ints) -> dict[str, float]:
+def accuracy_rates(counts: Ints, observed: Observed) -> dict[str, float]:
     with np.errstate(invalid="ignore"):
-        specificity, sensitivity = np.diag(counts) / counts.sum(axis=1)
-    return {"sensitivity": sensitivity, "specificity": specificity, "overall_accuracy": np.trace(counts) / counts.sum()}
+        hits = np.diag(counts) / counts.sum(axis=1)
+    if observed.ordinal:
+        rates = {f"sensitivity[{label}]": share for label, share in zip(observed.classes, hits, strict=True)}
+    else:
+        rates = {"sensitivity": hits[1], "specificity": hits[0]}
+    return rates | {"overall_accuracy": np.trace(counts) / counts.sum()}

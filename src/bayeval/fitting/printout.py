@@ -52,6 +52,8 @@ def describe(fit: Fitted) -> list[Section]:
     notes = [f"Group terms have the prior {model.stated_priors.covariance}."] if model.design.groupings else []
     if model.design.has_intercept and model.scaling.centres.any():
         notes.insert(0, "The Intercept's prior applies with the predictors at their means.")
+    if model.family.classes:
+        notes.insert(0, "The cutpoints' prior makes the class probabilities uniform at the predictors' means.")
     notes += [f"Warning: {trouble}" for trouble in fit.troubles] or [all_clear(fit)]
     notes += [f"Warning: {caution}" for caution in prior_cautions(Problem.of(model), fit.posterior)]
     return ["\n".join(heading(fit)), table, "\n".join(textwrap.fill(note, 110) for note in notes)]
@@ -68,6 +70,8 @@ def heading(fit: Fitted) -> list[str]:
     ]
     if design.outcome.is_binary:
         lines[1] += f"; success is {shown(design.outcome.labels[1]) if design.outcome.labels else 1}"
+    if model.family.classes:
+        lines[1] += f"; classes {' < '.join(model.family.classes)}"
     lines[0] += "".join(f" ({remark})" for remark in (design.remark, fit.recipe.formula_remark) if remark)
     lines[0] += "".join(f"; {name} {submodel.source}" for name, submodel in design.submodels.items())
     if design.groupings:

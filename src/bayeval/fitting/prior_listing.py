@@ -33,7 +33,9 @@ def prior_summary(fit: Fit) -> pd.DataFrame:
     rows: dict[str, dict[str, object]] = {}
     for name, (prior, location, scale) in priors.items():
         rows[name] = row = {"distribution": prior.distribution, "autoscale": prior.autoscale}
-        if prior.distribution != "flat":
+        if prior.distribution in ("beta", "dirichlet"):
+            row["distribution"] = repr(prior)
+        elif prior.distribution != "flat":
             row |= {"location": location, "scale": prior.scale, "adjusted_scale": scale}
         if prior.distribution == "student_t":
             row["df"] = prior.df

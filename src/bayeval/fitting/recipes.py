@@ -165,7 +165,7 @@ class Regression:
             prior=_copied(self.prior),
             submodels={name: part.source for name, part in design.submodels.items()} or None,
             prior_intercept=self.prior_intercept if design.has_intercept else DEFAULT,
-            prior_aux=_copied(self.prior_aux) if model.family.parameters or model.hyperparameter_units else DEFAULT,
+            prior_aux=_copied(self.prior_aux) if model.has_adjustable_scalars else DEFAULT,
             prior_PD=model.prior_only,
         )
 

@@ -351,3 +351,9 @@ def bind(node: Call) -> tuple[Node, dict[str, Any]]:
             f"{shown(syntax.source(node))} does not match {node.function}({usage}), with constant options."
         )
     return node.arguments[0], defaults | values
+
+
+def stated_levels(node: Node) -> tuple[str, ...] | None:
+    """All that a C() lists as its `levels`, those without rows included."""
+    levels = bind(node)[1]["levels"] if isinstance(node, Call) and node.function == "C" else None
+    return None if levels is None else tuple(factor_levels.as_texts(levels))

@@ -19,7 +19,7 @@ from bayeval.model.formula import Formula, expand_formula
 from bayeval.model.group_levels import check_groupings, learn_groups, match_groups
 from bayeval.model.outcome import Outcome
 from bayeval.model.submodels import Submodel
-from bayeval.model.term_columns import term_matrix
+from bayeval.model.term_columns import TermMatrix, term_matrix
 from bayeval.model.term_kinds import CALLED_TERMS, restore_term, store_term
 from bayeval.support.arrays import Floats
 from bayeval.support.errors import BayevalError, listing
@@ -63,7 +63,7 @@ class FormulaDesign(Design):
         """The design of `frame`, whose used columns are complete, and its rows."""
         y, trials = outcome.read(frame)
         evaluator = Evaluator(frame, Learnt(), learning=True)
-        fixed = term_matrix(formula.terms, evaluator, outcome.family.parameter_names)
+        fixed = _fixed_columns(formula, evaluator, outcome.family)
         groupings, groups = [], []
         for term in formula.groups:
             effects = term_matrix(term.effects, evaluator)
@@ -115,7 +115,7 @@ class FormulaDesign(Design):
 
     def predictors(self, frame: pd.DataFrame, argument: str, *, known_groups: bool) -> Rows:
         evaluator = Evaluator(frame[self.predictor_columns], self.learnt, argument=argument)
-        fixed = term_matrix(self.formula.terms, evaluator)
+        fixed = _fixed_columns(self.formula, evaluator, self.outcome.family)
         groups = []
         for grouping, term in zip(self.groupings, self.formula.groups, strict=True):
             codes, unseen = match_groups(grouping, frame, argument, known_groups=known_groups)
@@ -162,6 +162,14 @@ class FormulaDesign(Design):
     def baseline_formula(self) -> str:
         """The same outcome and offsets with an intercept alone."""
         return replace(self.formula, terms=((),), groups=(), latent=()).source
+
+
+def _fixed_columns(formula: Formula, evaluator: Evaluator, family: Family) -> TermMatrix:
+    """Cutpoints stand in for the intercept: factors are coded as if it were there, and its column is left out."""
+    if not family.support.has_classes:
+        return term_matrix(formula.terms, evaluator, family.parameter_names)
+    matrix = term_matrix([(), *filter(None, formula.terms)], evaluator, family.parameter_names)
+    return replace(matrix, values=matrix.values[:, 1:], names=matrix.names[1:], terms=matrix.terms[1:])
 
 
 def _offset(formula: Formula, evaluator: Evaluator) -> Floats:

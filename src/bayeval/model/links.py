@@ -10,6 +10,8 @@ import numpy as np
 
 from bayeval.support.arrays import Floats
 
+_ROUNDED_CHANCE = 1e-6  # a smaller difference of two probabilities has lost too many digits
+
 
 @dataclass(frozen=True)
 class Link(ABC):
@@ -69,7 +71,65 @@ class Log(Link):
 
 
 @dataclass(frozen=True)
-class Logit(Link):
+class ProbabilityLink(Link):
+    """Its inverse is the distribution function F of a noise. Arguments may be infinite, and both tails stay exact."""
+
+    @abstractmethod
+    def chances(self, eta: Floats) -> tuple[Floats, Floats]:
+        """F and 1 - F."""
+
+    @abstractmethod
+    def log_inverse(self, eta: Floats) -> Floats: ...
+
+    @abstractmethod
+    def log_complement(self, eta: Floats) -> Floats:
+        """log(1 - F)."""
+
+    @abstractmethod
+    def noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats: ...
+
+    def slope(self, eta: Floats) -> Floats:
+        return np.exp(self.log_jacobian(eta))
+
+    def log_inverse_slope(self, eta: Floats) -> Floats:
+        return np.exp(self.log_jacobian(eta) - self.log_inverse(eta))
+
+    def log_complement_slope(self, eta: Floats) -> Floats:
+        return -np.exp(self.log_jacobian(eta) - self.log_complement(eta))
+
+    def between(self, lower: Floats, upper: Floats) -> Floats:
+        """F(upper) - F(lower)."""
+        chances = self.inverse(upper)
+        chances -= self.inverse(lower)
+        is_rounded = chances < _ROUNDED_CHANCE
+        chances[is_rounded] = np.exp(self._log_of_small_chance(lower[is_rounded], upper[is_rounded]))
+        return chances
+
+    def log_between(self, lower: Floats, upper: Floats) -> Floats:
+        chances = self.inverse(upper)
+        chances -= self.inverse(lower)
+        if chances.min(initial=1) >= _ROUNDED_CHANCE:
+            return np.log(chances, out=chances)
+        is_rounded = chances < _ROUNDED_CHANCE
+        logs = np.log(np.maximum(chances, _ROUNDED_CHANCE))
+        logs[is_rounded] = self._log_of_small_chance(lower[is_rounded], upper[is_rounded])
+        return logs
+
+    def _log_of_small_chance(self, lower: Floats, upper: Floats) -> Floats:
+        """From the nearer tail."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            larger = np.where(lower > 0, self.log_complement(lower), self.log_inverse(upper))
+            smaller = np.where(lower > 0, self.log_complement(upper), self.log_inverse(lower))
+            return larger + np.log(-np.expm1(np.where(smaller == -np.inf, -np.inf, smaller - larger)))
+
+    def mean_score(self, lower: Floats, upper: Floats) -> Floats:
+        """The slope of `log_between` as both bounds fall together."""
+        log_chances = self.log_between(lower, upper)
+        return np.exp(self.log_jacobian(lower) - log_chances) - np.exp(self.log_jacobian(upper) - log_chances)
+
+
+@dataclass(frozen=True)
+class Logit(ProbabilityLink):
     name, stan_inverse, stan_log_jacobian = "logit", "inv_logit({0})", "{0} - 2 * log1p_exp({0})"
 
     def __call__(self, values: Floats) -> Floats:
@@ -80,11 +140,103 @@ class Logit(Link):
         odds_against += 1
         return np.reciprocal(odds_against, out=odds_against)
 
+    def chances(self, eta: Floats) -> tuple[Floats, Floats]:
+        odds_against = _capped_exp(-eta, 1e300)
+        chance = 1 / (1 + odds_against)
+        return chance, np.multiply(odds_against, chance, out=odds_against)
+
+    def log_inverse(self, eta: Floats) -> Floats:
+        return -softplus(-eta)
+
+    def log_complement(self, eta: Floats) -> Floats:
+        return -softplus(eta)
+
     def log_jacobian(self, eta: Floats) -> Floats:
-        return eta - 2 * softplus(eta)
+        nearer_tail = -np.abs(eta)
+        return nearer_tail - 2 * softplus(nearer_tail)
+
+    def slope(self, eta: Floats) -> Floats:
+        return np.multiply(*self.chances(eta))
+
+    def mean_score(self, lower: Floats, upper: Floats) -> Floats:
+        scores = self.inverse(lower)
+        scores += self.inverse(upper)
+        scores -= 1
+        return scores
+
+    def noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
+        return rng.logistic(size=shape)
 
 
-IDENTITY, LOG, LOGIT = Identity(), Log(), Logit()
+@dataclass(frozen=True)
+class Probit(ProbabilityLink):
+    name, stan_inverse, stan_log_jacobian = "probit", "Phi({0})", "-square({0}) / 2"
+
+    def __call__(self, values: Floats) -> Floats:
+        from scipy.special import ndtri
+
+        return ndtri(values)
+
+    def inverse(self, eta: Floats) -> Floats:
+        from scipy.special import ndtr
+
+        return ndtr(eta)
+
+    def chances(self, eta: Floats) -> tuple[Floats, Floats]:
+        smaller = self.inverse(-np.abs(eta))
+        return np.where(eta < 0, smaller, 1 - smaller), np.where(eta < 0, 1 - smaller, smaller)
+
+    def log_inverse(self, eta: Floats) -> Floats:
+        from scipy.special import log_ndtr
+
+        return np.log(self.inverse(eta)) if eta.min(initial=0) > -35 else log_ndtr(eta)  # the first is quicker
+
+    def log_complement(self, eta: Floats) -> Floats:
+        return self.log_inverse(-eta)
+
+    def log_jacobian(self, eta: Floats) -> Floats:
+        return -(eta**2 + np.log(2 * np.pi)) / 2
+
+    def noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
+        return rng.standard_normal(shape)
+
+
+@dataclass(frozen=True)
+class Cloglog(ProbabilityLink):
+    """F = 1 - exp(-exp(eta)): the chance of at least one event, when exp(eta) are expected."""
+
+    name, stan_inverse, stan_log_jacobian = "cloglog", "inv_cloglog({0})", "{0} - exp({0})"
+
+    def __call__(self, values: Floats) -> Floats:
+        return np.log(-np.log1p(-values))
+
+    def inverse(self, eta: Floats) -> Floats:
+        return -np.expm1(self.log_complement(eta))
+
+    def chances(self, eta: Floats) -> tuple[Floats, Floats]:
+        log_complement = self.log_complement(eta)
+        return -np.expm1(log_complement), np.exp(log_complement)
+
+    def log_inverse(self, eta: Floats) -> Floats:
+        if eta.min(initial=0) > -40:
+            return np.log(self.inverse(eta))
+        return np.where(eta > -40, np.log(self.inverse(np.maximum(eta, -40))), eta)
+
+    def log_complement(self, eta: Floats) -> Floats:
+        return -_capped_exp(eta, 1e300)
+
+    def log_complement_slope(self, eta: Floats) -> Floats:
+        return self.log_complement(eta)
+
+    def log_jacobian(self, eta: Floats) -> Floats:
+        return np.minimum(eta, 700.0) + self.log_complement(eta)
+
+    def noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
+        return -rng.gumbel(size=shape)
+
+
+IDENTITY, LOG = Identity(), Log()
+PROBABILITY_LINKS = LOGIT, PROBIT, CLOGLOG = Logit(), Probit(), Cloglog()
 
 
 def softplus(eta: Floats) -> Floats:

@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeval.data import columns
+from bayeval.data import columns, spelling
 from bayeval.data.columns import Labels
 from bayeval.data.frames import describe_rows
-from bayeval.model import syntax
-from bayeval.model.expressions import STATEFUL, Evaluator, Learnt
+from bayeval.model import classes, syntax
+from bayeval.model.expressions import STATEFUL, Evaluator, Learnt, stated_levels
 from bayeval.model.factor_levels import is_declared, states_baseline
-from bayeval.model.families import MEAN_CAP, Family
+from bayeval.model.families import Family
+from bayeval.model.families.ordinal import Ordinal
 from bayeval.model.syntax import Call, Chain, Constant, Name, Node, Prefix
 from bayeval.support.arrays import Bools, Floats, Ints
 from bayeval.support.errors import BayevalError, listing, shown
@@ -61,9 +62,10 @@ _TRANSFORMS = {
 class Outcome:
     node: Node
     family: Family
-    labels: tuple[str, ...] = ()  # failure, then success, where a binary outcome is not 0/1
+    labels: tuple[str, ...] = ()  # failure, then success, where a binary outcome is not 0/1; or ordered classes
     constants: tuple[str, ...] = ()  # the names in `node` that are no columns: pi
     learnt: Learnt = field(default_factory=Learnt, compare=False)
+    lowest: int = 0  # the number of the first of ordered classes
 
     @classmethod
     def learn(cls, node: Node, family: Family, frame: pd.DataFrame) -> Outcome:
@@ -76,6 +78,8 @@ class Outcome:
         outcome = cls(node, family, constants=tuple(name for name in syntax.names_in(node) if name not in frame))
         if outcome.is_paired and not family.has_trials:
             raise BayevalError(f"cbind(successes, failures) needs family='binomial', not {shown(family.name)}.")
+        if family.support.has_classes:
+            return outcome._learn_classes(frame)
         if not outcome.is_binary:
             return outcome
         evaluator = Evaluator(frame, outcome.learnt, learning=True)
@@ -89,20 +93,50 @@ class Outcome:
         return replace(outcome, labels=declared.levels if states_baseline(node) else labels)
 
     def relearn(self, frame: pd.DataFrame) -> Outcome:
-        """For other data, which keeps this meaning of success if it has no other labels."""
+        """For other data, which keeps this meaning of success, or these classes, if it has no other labels."""
         if self.labels:
-            labels = columns.as_labels(Evaluator(frame, self.learnt).series(self.node))
-            if (self._classes(labels) >= 0).all():
-                return self
+            column = Evaluator(frame, self.learnt).series(self.node)
+            is_reordered = self.family.support.has_classes and not self._keeps_order(column)
+            if (self._classes(columns.as_labels(column)) >= 0).all() and not is_reordered:
+                return self._bound()
         return Outcome.learn(self.node, self.family, frame)
 
+    def _keeps_order(self, column: pd.Series) -> bool:
+        positions = spelling.find_labels(classes.stated_order(column) or (), self.labels)
+        return -1 not in positions and positions == sorted(positions)
+
+    def _learn_classes(self, frame: pd.DataFrame) -> Outcome:
+        evaluator = Evaluator(frame, self.learnt, learning=True)
+        column = evaluator.series(self.node)
+        labels = stated_levels(self.node) or classes.stated_order(column)
+        if labels is not None:
+            classes.require_usable(self.label, len(labels), labels)
+            return replace(self, labels=labels)._bound()
+        if columns.column_kind(column) == "category" and pd.api.types.is_numeric_dtype(column.cat.categories):
+            values = self._checked(column.to_numpy(float), evaluator, self.node)
+        elif columns.column_kind(column) == "number":
+            values = self._numbers(evaluator, self.node)
+        else:
+            raise classes.refuse_unordered(column)
+        lowest, highest = int(values.min()), int(values.max())
+        classes.require_usable(self.label, highest - lowest + 1)
+        return replace(self, labels=tuple(map(str, range(lowest, highest + 1))), lowest=lowest)._bound()
+
+    def _bound(self) -> Outcome:
+        """With a family that knows the classes, if it has any."""
+        if not isinstance(self.family, Ordinal):
+            return self
+        return replace(self, family=Ordinal(self.family.link, self.labels, self.lowest))
+
     def stored(self) -> dict[str, Any]:
-        return {"labels": self.labels, "constants": self.constants, "transforms": self.learnt.transforms}
+        stored = {"labels": self.labels, "constants": self.constants, "transforms": self.learnt.transforms}
+        return stored | {"lowest": self.lowest}
 
     @classmethod
     def restore(cls, stored: dict[str, Any], node: Node, family: Family) -> Outcome:
         learnt = Learnt(transforms=stored["transforms"])
-        return cls(node, family, tuple(stored["labels"]), tuple(stored["constants"]), learnt)
+        labels, constants = tuple(stored["labels"]), tuple(stored["constants"])
+        return cls(node, family, labels, constants, learnt, stored.get("lowest", 0))._bound()
 
     @property
     def label(self) -> str:
@@ -143,7 +177,7 @@ class Outcome:
 
     @property
     def transform(self) -> Transform | None:
-        if isinstance(self.node, Call) and not self.family.discrete:
+        if isinstance(self.node, Call) and self.family.is_location_scale:
             return _TRANSFORMS.get(self.node.function)
         return None
 
@@ -161,19 +195,19 @@ class Outcome:
         """The modelled outcome and the number of trials of each row."""
         evaluator = Evaluator(frame[self.columns], self.learnt, argument=argument)
         if self.is_paired:
-            successes, failures = (self._counts(evaluator, part) for part in self._pair)
+            successes, failures = (self._numbers(evaluator, part) for part in self._pair)
             return successes, successes + failures
         if self.is_binary:
             y = self._successes(evaluator)
-        elif self.family.discrete:
-            y = self._counts(evaluator, self.node)
+        elif self.family.support.has_classes:
+            y = self._class_numbers(evaluator)
         else:
-            y = evaluator.numbers(self.node)
+            y = self._numbers(evaluator, self.node)
         return y, np.ones(len(y))
 
     def read_trials(self, frame: pd.DataFrame, argument: str = "data") -> Floats:
         """The number of trials of each row of a cbind outcome, from the `trial_columns` alone."""
-        return self._counts(Evaluator(frame[self.trial_columns], self.learnt, argument=argument), self._trials)
+        return self._numbers(Evaluator(frame[self.trial_columns], self.learnt, argument=argument), self._trials)
 
     def observed_rows(self, frame: pd.DataFrame) -> Bools:
         """Which complete rows are observations. One with no trials is not."""
@@ -184,17 +218,30 @@ class Outcome:
             raise BayevalError(f"{shown(self.label)} has no trials in any row. Write cbind(successes, failures).")
         return observed
 
-    def _counts(self, evaluator: Evaluator, node: Node) -> Floats:
-        values = evaluator.numbers(node)
-        invalid = (values < 0) | (values != np.round(values)) | (values > MEAN_CAP)
+    def _numbers(self, evaluator: Evaluator, node: Node) -> Floats:
+        return self._checked(evaluator.numbers(node), evaluator, node)
+
+    def _checked(self, values: Floats, evaluator: Evaluator, node: Node) -> Floats:
+        support = self.family.support
+        invalid = ~support.contains(values)
         if invalid.any():
+            fault, remedy = support.fault(values)
             raise BayevalError(
-                f"family={shown(self.family.name)} needs counts, whole numbers from 0 to 1e15, but "
-                f"{shown(syntax.label(node))} is negative or fractional in "
-                f"{describe_rows(evaluator.frame.index, invalid)} ({listing(values[invalid][:3])}). Fix those rows; "
-                "for a rate, model the count with offset(log(exposure))."
+                f"family={shown(self.family.name)} needs {support.needs}, but {shown(syntax.label(node))} is {fault} "
+                f"in {describe_rows(evaluator.frame.index, invalid)} ({listing(values[invalid][:3])}). {remedy}"
             )
         return values
+
+    def _class_numbers(self, evaluator: Evaluator) -> Floats:
+        labels = columns.as_labels(evaluator.series(self.node))
+        codes = self._classes(labels)
+        if (codes < 0).any():
+            raise BayevalError(
+                f"{evaluator.argument} has {listing(labels.levels_of(codes < 0))} for {shown(self.label)} in "
+                f"{describe_rows(evaluator.frame.index, codes < 0)}, which is none of the model's classes: "
+                f"{listing(self.labels, 12)}. Recode it, or fit with an ordered categorical that has all the classes."
+            )
+        return (codes + self.lowest).astype(float)
 
     def _successes(self, evaluator: Evaluator) -> Floats:
         labels = columns.as_labels(evaluator.series(self.node))
@@ -210,7 +257,7 @@ class Outcome:
     def _classes(self, labels: Labels) -> Ints:
         """0 for a failure, 1 for a success and -1 for neither. 1 and True mean the same, whichever was fitted."""
         known = self.labels or ("0", "1")
-        if not set(known) <= {"0", "1", "False", "True"}:
+        if self.family.support.has_classes or not set(known) <= {"0", "1", "False", "True"}:
             return labels.positions_in(known)
         step = -1 if known in (("1", "0"), ("True", "False")) else 1
         return np.maximum(labels.positions_in(("0", "1")[::step]), labels.positions_in(("False", "True")[::step]))

@@ -10,7 +10,18 @@ import numpy as np
 from bayeval.model import syntax
 from bayeval.model.design import Design
 from bayeval.model.families import Family
-from bayeval.model.priors import DEFAULT, CovariancePrior, OnePrior, Prior, PriorsByName, flat, normal
+from bayeval.model.links import LOGIT
+from bayeval.model.priors import (
+    DEFAULT,
+    FOR_SCALARS_ONLY,
+    CovariancePrior,
+    OnePrior,
+    Prior,
+    PriorsByName,
+    beta,
+    flat,
+    normal,
+)
 from bayeval.support.arrays import Bools, Floats
 from bayeval.support.errors import BayevalError, counted, shown, suggestion, warn
 
@@ -22,7 +33,7 @@ class StatedPriors:
     """One scalar prior for each column of the design, before the data has a say."""
 
     coefficients: tuple[Prior, ...]
-    intercept_at_mean: bool  # the intercept's location is the mean of the outcome
+    intercept_at_mean: bool  # the intercept's location is the outcome's centre
     auxiliary: tuple[Prior, ...]  # for each of the family's parameters
     covariance: CovariancePrior
     hyperparameters: dict[str, Prior] = field(default_factory=dict)  # of time terms and smooths, by name
@@ -40,7 +51,10 @@ class PriorTable:
     def of(cls, priors: Sequence[Prior]) -> PriorTable:
         return cls(
             np.array([prior.location for prior in priors], dtype=float),
-            np.array([np.inf if prior.distribution == "flat" else prior.scale for prior in priors], dtype=float),
+            np.array(
+                [np.inf if prior.distribution in ("flat", "dirichlet") else prior.scale for prior in priors],
+                dtype=float,
+            ),
             np.array([prior.df if prior.distribution in ("student_t", "cauchy") else np.inf for prior in priors]),
         )
 
@@ -74,10 +88,10 @@ def state_priors(
     if design.has_intercept:
         coefficients.insert(0, _spread("prior_intercept", _given("prior_intercept", intercept), ["Intercept"])[0])
     elif intercept not in (DEFAULT, None):
-        warn("prior_intercept is not used, since the formula has no intercept. prior= covers every coefficient.")
+        warn("prior_intercept is not used, since the model has no intercept. prior= covers every coefficient.")
     if not isinstance(covariance, CovariancePrior):
         raise TypeError(f"prior_covariance must be made by be.decov(), not {shown(covariance)}.")
-    at_mean = design.has_intercept and intercept is DEFAULT and family.is_location_scale
+    at_mean = design.has_intercept and intercept is DEFAULT and family.rescaling is not None
     hyperparameters, auxiliary = _hyperparameter_priors(design, auxiliary)
     return StatedPriors(tuple(coefficients), at_mean, _auxiliary_priors(family, auxiliary), covariance, hyperparameters)
 
@@ -88,7 +102,7 @@ def _hyperparameter_priors(design: Design, stated: PriorsByName) -> tuple[dict[s
     if not priors or not isinstance(stated, Mapping):
         return priors, stated
     sds = {name for term in design.latent_terms for name in term.hyperparameter_names[: term.n_sds]}
-    known = [*design.outcome.family.parameter_names, *priors]
+    known = [*(parameter.name for parameter in design.outcome.family.parameters if parameter.stands_alone), *priors]
     for name, prior in stated.items():
         argument = f"prior_aux[{shown(name)}]"
         if name not in known:
@@ -105,11 +119,11 @@ def _hyperparameter_priors(design: Design, stated: PriorsByName) -> tuple[dict[s
 
 def _auxiliary_priors(family: Family, stated: PriorsByName) -> tuple[Prior, ...]:
     """A single prior is that of the family's first parameter."""
-    names = family.parameter_names
+    names = [parameter.name for parameter in family.parameters if parameter.stands_alone]
     if not names:
         if stated not in (DEFAULT, None):
             warn(f"prior_aux is not used, since family={shown(family.name)} has no auxiliary parameter.")
-        return ()
+        return tuple(parameter.default_prior for parameter in family.parameters)
     by_name: Mapping[str, OnePrior] = stated if isinstance(stated, Mapping) else {names[0]: stated}
     for name in by_name:
         if name not in names:
@@ -119,6 +133,13 @@ def _auxiliary_priors(family: Family, stated: PriorsByName) -> tuple[Prior, ...]
     priors = []
     for parameter in family.parameters:
         given = _given("prior_aux", by_name.get(parameter.name, DEFAULT), parameter.default_prior, is_positive=True)
+        if given.distribution == "beta" and parameter.link != LOGIT:
+            raise BayevalError(
+                f"A beta prior is for a probability, and {shown(parameter.name)} is none. Name its parameter, as in "
+                "prior_aux={'zero': be.beta(2, 8)}, or use exponential, gamma or lognormal."
+            )
+        if given == flat() and parameter.link == LOGIT:
+            given = beta(1, 1)
         priors += _spread("prior_aux", given, [parameter.name])
     return tuple(priors)
 
@@ -130,7 +151,7 @@ def _given(argument: str, prior: object, default: Prior = _DEFAULT_COEFFICIENT, 
         return flat()
     if not isinstance(prior, Prior):
         raise TypeError(f"{argument} must be a prior such as be.normal(0, 1), or None for flat, not {shown(prior)}.")
-    if prior.distribution in ("exponential", "gamma") and not is_positive:
+    if prior.distribution in FOR_SCALARS_ONLY and not is_positive:
         raise BayevalError(
             f"{argument} cannot be {prior.distribution}, which is for prior_aux. Use normal, student_t or cauchy."
         )

@@ -33,24 +33,32 @@ DEFAULT = Default.DEFAULT
 
 @dataclass(frozen=True, repr=False)
 class Prior:
-    """A prior, as made by `normal`, `student_t`, `cauchy`, `exponential`, `gamma` or `flat`."""
+    """A prior, as made by `normal`, `student_t`, `cauchy`, `exponential`, `gamma`, `lognormal`, `beta` or `flat`."""
 
     distribution: str
     location: Stated = 0.0
     scale: Stated = 1.0
-    df: Stated = 1.0  # or a gamma's shape
+    df: Stated = 1.0  # or a gamma's shape, or a beta's `a`, whose `b` is the scale
     autoscale: bool = False
 
     def __repr__(self) -> str:
         if self.distribution == "flat":
             return "flat()"
+        if self == DIRICHLET:
+            return "dirichlet(1)"
         numbers = {"df": self.df} if self.distribution == "student_t" else {}
         numbers |= {"location": self.location, "scale": self.scale}
         if self.distribution in ("exponential", "gamma"):
             numbers = {"shape": self.df} if self.distribution == "gamma" else {}
             numbers["rate"] = 1 / float(np.ravel(self.scale)[0])
+        if self.distribution == "beta":
+            numbers = {"a": self.df, "b": self.scale}
         parts = [f"{name}={_number_text(value)}" for name, value in numbers.items()]
         return f"{self.distribution}({', '.join(parts + ['autoscale=True'] * self.autoscale)})"
+
+
+DIRICHLET = Prior("dirichlet")  # of all cutpoints together: uniform class probabilities
+FOR_SCALARS_ONLY = ("exponential", "gamma", "lognormal", "beta")
 
 
 @dataclass(frozen=True, repr=False)
@@ -100,6 +108,16 @@ def exponential(rate: float = 1, autoscale: bool = False) -> Prior:
 def gamma(shape: float, rate: float) -> Prior:
     """A gamma prior with mean `shape / rate`, for `prior_aux`."""
     return replace(exponential(rate), distribution="gamma", df=positive_number("shape", shape))
+
+
+def lognormal(location: float = 0, scale: float = 1) -> Prior:
+    """A prior for `prior_aux`, under which the parameter's log is normal(`location`, `scale`)."""
+    return Prior("lognormal", finite_number("location", location), positive_number("scale", scale))
+
+
+def beta(a: float, b: float) -> Prior:
+    """A beta prior with mean `a / (a + b)`, for the chance `zero` in `prior_aux`."""
+    return Prior("beta", scale=positive_number("b", b), df=positive_number("a", a))
 
 
 def flat() -> Prior:

@@ -33,10 +33,11 @@ class Scaling:
         submodels = {
             name: cls._of_columns(submodel.names, rows.submodel_x[name]) for name, submodel in design.submodels.items()
         }
-        return replace(cls._of_columns(design.names, rows.x), submodels=submodels)
+        has_cutpoints = design.outcome.family.support.has_classes
+        return replace(cls._of_columns(design.names, rows.x, has_cutpoints), submodels=submodels)
 
     @classmethod
-    def _of_columns(cls, names: tuple[str, ...], x: Floats) -> Scaling:
+    def _of_columns(cls, names: tuple[str, ...], x: Floats, has_cutpoints: bool = False) -> Scaling:
         has_intercept = names[:1] == ("Intercept",)
         centres, sds, constant = np.zeros(x.shape[1]), np.ones(x.shape[1]), []
         for position, column in enumerate(x.T):
@@ -44,9 +45,10 @@ class Scaling:
             if _varies(names[position], column):
                 deviations = column - centres[position]
                 sds[position] = np.sqrt(deviations @ deviations / (len(column) - 1))
-            elif position and has_intercept:
+            elif has_cutpoints or (position and has_intercept):
                 constant.append(position)
-        centres[: 1 if has_intercept else None] = 0.0  # without an intercept, centring would change the model
+        if not has_cutpoints:
+            centres[: 1 if has_intercept else None] = 0.0  # without an intercept, centring would change the model
         return cls(centres, sds, tuple(constant))
 
     def standardise(self, x: Floats, out: Floats | None = None) -> Floats:
@@ -86,6 +88,11 @@ class Model:
                 f"The offset reaches {np.abs(self.rows.offset).max():g}, but it is added on the "
                 f"{self.family.link.name} scale. For an exposure, write offset(log(exposure))."
             )
+        if self.family.support.has_mass_at_zero and not (y.any() and _varies(label, y[y > 0])):
+            raise BayevalError(
+                f"The outcome {shown(label)} needs at least two different values above 0 in the rows used, or there "
+                f"is no spread to model. For whether it is above 0, use I({label} > 0) with family='binomial'."
+            )
         if not self.family.discrete and not _varies(label, y):
             raise BayevalError(
                 f"The outcome {shown(label)} is constant: it is {y[0]:g} in all {len(y):,} rows used, so there is no "
@@ -96,6 +103,11 @@ class Model:
     def family(self) -> Family:
         return self.design.outcome.family
 
+    @property
+    def has_adjustable_scalars(self) -> bool:
+        """Whether `prior_aux` applies to anything."""
+        return bool(self.hyperparameter_units) or any(parameter.stands_alone for parameter in self.family.parameters)
+
     @cached
     def parameters(self) -> Parameters:
         return Parameters.of(self.design)
@@ -103,7 +115,12 @@ class Model:
     @cached
     def outcome_sd(self) -> float:
         """The unit of the linear predictor, which autoscaling multiplies by."""
-        return float(self.rows.y.std(ddof=1)) if self.family.is_location_scale else 1.0
+        return 1.0 if self.family.rescaling is None else self.family.rescaling.unit(self.rows.y)
+
+    @cached
+    def outcome_centre(self) -> float:
+        """Where the outcome's units put the intercept."""
+        return 0.0 if self.family.rescaling is None else self.family.rescaling.centre(self.rows.y, self.rows.offset)
 
     @cached
     def coefficient_priors(self) -> PriorTable:
@@ -112,7 +129,7 @@ class Model:
         table = PriorTable.of(stated.coefficients)
         autoscaled = np.array([prior.autoscale for prior in stated.coefficients], dtype=bool)
         if stated.intercept_at_mean:
-            table.location[0] = np.mean(self.rows.y - self.rows.offset)
+            table.location[0] = self.outcome_centre
         return replace(table, scale=table.scale * np.where(autoscaled, self.outcome_sd / self.scaling.sds, 1.0))
 
     @cached

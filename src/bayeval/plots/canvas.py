@@ -194,9 +194,10 @@ class Horizontal:
             label_ticks(axes, self.levels)
 
 
-def label_ticks(axes: Axes, labels: Sequence[object]) -> None:
-    """Labels at 0, 1, ..., thinned and turned so that they do not overlap."""
+def label_ticks(axes: Axes, labels: Sequence[object], first: int = 0) -> None:
+    """Labels at `first` and the next whole numbers, thinned and turned so that they do not overlap."""
     places = range(0, len(labels), math.ceil(len(labels) / 50))
     texts = [plain(labels[place]) for place in places]
     crowded = sum(map(len, texts)) > 50
-    axes.set_xticks(places, texts, rotation=90 if crowded else 0, fontsize="x-small" if len(texts) > 25 else None)
+    ticks = [first + place for place in places]
+    axes.set_xticks(ticks, texts, rotation=90 if crowded else 0, fontsize="x-small" if len(texts) > 25 else None)

@@ -89,7 +89,9 @@ def plot_fitted_lines(
             axes.plot(along[rows], observed[rows], color=colour if group else DARK, label=plain(label), **style)
     horizontal.mark(axes)
     classes = fitted.observed.classes
-    height = f"probability that {units.label} is {classes[1]}" if classes else units.label
+    height = f"probability that {units.label} is {classes[1]}" if fitted.observed.binary else units.label
+    if fitted.observed.ordinal:
+        axes.set_yticks(fitted.observed.lowest + np.arange(len(classes)), list(map(plain, classes)))
     axes.set_ylabel(plain(height))
     axes.set_title(_held_text(fit, others, held), fontsize="small")
     add_legend([axes], title=None if group is None else plain(group))

@@ -11,7 +11,7 @@ import pandas as pd
 from bayeval.fitting.named_draws import label_text
 from bayeval.plots import replicates
 from bayeval.plots.calibration import ppc_pit_ecdf
-from bayeval.plots.canvas import Panels
+from bayeval.plots.canvas import Panels, label_ticks
 from bayeval.plots.predictive import ppc_intervals
 from bayeval.plots.proportions import SHARE, Units
 from bayeval.plots.shapes import bulk_range
@@ -89,6 +89,11 @@ def pp_check(
         codes, labels = resolved.used.groups(options["group"], "group")
         options["group"] = pd.Categorical.from_codes(codes, [label_text(label) for label in labels])
     y = pd.Series(observed.y, name=observed.label)
+    if check is replicates.ppc_bars and observed.ordinal:
+        panels = check(y - observed.lowest, yrep - observed.lowest, **options)
+        for axes in np.ravel(panels):
+            label_ticks(axes, observed.classes)
+        return panels
     if check is replicates.ppc_bars and observed.classes:
         y = pd.Series(pd.Categorical.from_codes(observed.y.astype(int), observed.classes), name=observed.label)
     elif units.label == SHARE and check not in (replicates.ppc_bars, replicates.ppc_rootogram):
@@ -97,6 +102,8 @@ def pp_check(
 
 
 def _suitable(observed: Observed, units: Units) -> str:
+    if observed.ordinal:
+        return "bars"
     if not observed.discrete or observed.y.min() < 0 or units.trials.max() > 1:
         return "dens_overlay"
     return "bars" if bulk_range(observed.y)[1] <= _MOST_COUNTS_AS_BARS else "ecdf_overlay"

@@ -47,7 +47,7 @@ def plot_outcome(
         resolved = resolve(model, scale=scale)
         observed, used = resolved.predictions.observed, resolved.used
         units = Units.of(resolved.design, used, observed.label)
-        values, label, classes = observed.y / units.trials, units.label, observed.classes
+        values, label, classes = (observed.y - observed.lowest) / units.trials, units.label, observed.classes
     else:
         column, classes = read_outcome(model if y is None else get_column(as_frame(model), y))
         used = UsedRows(

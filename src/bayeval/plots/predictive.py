@@ -143,8 +143,8 @@ def plot_predictive(
     if not np.isnan(actual):
         axes.axvline(actual, color=ACCENT, linewidth=2, label="observed")
     axes.set(xlabel=plain(source.observed.label), ylabel="draws", ylim=(2 * floor, None))
-    if source.observed.binary:
-        label_ticks(axes, source.observed.classes or (0, 1))
+    if source.observed.binary or source.observed.ordinal:
+        label_ticks(axes, source.observed.classes or (0, 1), source.observed.lowest)
     add_legend([axes])
     return axes
 

@@ -28,9 +28,12 @@ class Observed:
     label: str = "y"
     discrete: bool | None = False  # None where nothing says
     binary: bool = False
-    classes: tuple[str, ...] = ()  # the labels of 0 and 1
+    classes: tuple[str, ...] = ()  # the labels of 0 and 1, or of ordered classes
     original: Floats | None = None  # y in the data's units, if it is transformed
     log_jacobian: Floats | None = None  # turns a log density of y into one of `original`
+    ordinal: bool = False
+    lowest: int = 0  # the value of the first class
+    mass_at_zero: bool = False  # though it is not discrete
 
 
 class Block(Protocol):
@@ -70,6 +73,10 @@ class Predictions(ABC, Generic[AnyBlock]):
     def with_draws(self, count: int, seed: int) -> Predictions[AnyBlock]:
         """The same rows under `count` of the draws, and with other noise."""
 
+    def class_probabilities(self, block: Any) -> Floats:
+        """(classes, rows, draws), where the outcome is ordinal."""
+        raise NotImplementedError
+
     def tail_log_densities(self, positions: Ints) -> Floats:
         """For held-out rows whose density too few draws carry, worst first. NaN where nothing better is possible."""
         return np.full(len(positions), np.nan)
@@ -91,14 +98,14 @@ class Predictions(ABC, Generic[AnyBlock]):
                 step_done()
                 yield result
 
-    def matrix(self, values: Callable[[AnyBlock], Floats], dtype: type = float) -> Floats:
-        """All blocks as one (draws, rows) array."""
+    def matrix(self, values: Callable[[AnyBlock], Floats], dtype: type = float, layers: int | None = None) -> Floats:
+        """All blocks as one (draws, rows) array; or (draws, rows, layers), where `values` has that many layers."""
         way_out = "Ask for fewer with draws=, or use prediction_table, which needs no such matrix."
-        limits.enforce_matrix(self.n_draws, len(self), limits.DRAWS_CELLS, "the draws matrix", way_out)
-        whole: Floats = np.empty((len(self), self.n_draws), dtype)
+        limits.enforce_matrix(self.n_draws, len(self) * (layers or 1), limits.DRAWS_CELLS, "the draws matrix", way_out)
+        whole: Floats = np.empty((*([layers] if layers else []), len(self), self.n_draws), dtype)
 
         def fill(block: Any) -> None:
-            whole[block.rows] = values(block)
+            whole[..., block.rows, :] = values(block)
 
         for _ in self.map_blocks(fill):
             pass

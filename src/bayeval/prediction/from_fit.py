@@ -43,7 +43,17 @@ def requested_transform(outcome: Outcome, scale: str) -> Transform | None:
 
 
 def observed_outcome(outcome: Outcome, y: Floats, undo: Transform | None) -> Observed:
-    observed = Observed(y, outcome.label, outcome.family.discrete, outcome.is_binary, outcome.labels)
+    support = outcome.family.support
+    observed = Observed(
+        y,
+        outcome.label,
+        support.discrete,
+        outcome.is_binary,
+        outcome.labels,
+        ordinal=support.has_classes,
+        lowest=outcome.lowest,
+        mass_at_zero=support.has_mass_at_zero,
+    )
     if outcome.transform is None:
         return observed
     original = outcome.transform.invert(y)
@@ -83,6 +93,9 @@ class FitPredictions(Predictions["FitBlock"]):
 
     def block(self, rows: slice) -> FitBlock:
         return FitBlock(self, rows)
+
+    def class_probabilities(self, block: FitBlock) -> Floats:
+        return self.family.probabilities(block.linear_predictor(), block.auxiliary)
 
     def tail_log_densities(self, positions: Ints) -> Floats:
         densities, rows = np.full(len(positions), np.nan), self.rows.take(positions)
@@ -174,6 +187,10 @@ class FitBlock:
             return original_mean(undo, family, self._eta, self.auxiliary)
         return family.mean(self._eta, self.auxiliary)
 
+    def expectations(self) -> Floats:
+        """(quantities, rows, draws): each class's probability for an ordinal outcome, and otherwise `trial_means`."""
+        return self.source.class_probabilities(self) if self.source.observed.ordinal else self.trial_means()[None]
+
     def means(self) -> Floats:
         return self.trial_means() * self.trials if self.source.design.outcome.is_paired else self.trial_means()
 
@@ -184,8 +201,7 @@ class FitBlock:
         return source.family.variance(self._eta, self.auxiliary) * self.trials
 
     def lacks_variance(self) -> Bools:
-        family = self.source.family
-        if family.discrete or family.has_normal_noise:
+        if not self.source.family.has_heavy_tails:
             return np.zeros(len(self._eta), dtype=bool)
         return np.isinf(self.variances().max(axis=1))
 

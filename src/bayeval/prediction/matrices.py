@@ -33,7 +33,8 @@ def posterior_predict(
 ) -> Floats:
     """Simulate outcomes as a `(draws, rows)` array, with columns in the row order of `newdata`.
 
-    It includes observation noise, so it spreads wider than `posterior_epred`. Counts and classes are integers.
+    It includes observation noise, so it spreads wider than `posterior_epred`. Counts and classes are integers:
+    ordered categories are coded from 0.
 
     Args:
         fit: The model.
@@ -69,9 +70,12 @@ def posterior_epred(
 
     Without a seed, every call uses the same `draws`, so two scenarios can be subtracted.
     With `scale="original"` it is the true mean, such as exp(mu + sigma^2 / 2) for `log(y)`.
+    An ordinal fit gives each class's probability, as `(draws, rows, classes)`.
     """
     newdata = _either(newdata, data)
     source = fit_predictions(fit, newdata, draws, seed, re_form, scale, allow_new_levels=allow_new_levels)
+    if source.observed.ordinal:
+        return source.matrix(source.class_probabilities, layers=len(source.observed.classes))
     return source.matrix(lambda block: block.trial_means())
 
 
@@ -92,7 +96,7 @@ def posterior_linpred(
     """
     source = fit_predictions(fit, _either(newdata, data), draws, seed, re_form, allow_new_levels=allow_new_levels)
     if flag("transform", transform):
-        return source.matrix(lambda block: block.trial_means())
+        return source.matrix(lambda block: source.family.link.inverse(block.linear_predictor()))
     return source.matrix(lambda block: block.linear_predictor())
 
 

@@ -20,14 +20,8 @@ FUNCTIONS = {
     "lm": "Write be.least_squares(be.stan_glm(formula, data)).",
     "glm": "Write be.stan_glm(formula, data, family).",
     "lmer glmer": "Write be.stan_glmer(formula, data, family).",
-    "stan_polr stan_polr_*": (
-        "There is no ordinal family. For one threshold, write be.stan_glm('I(y > 2) ~ x', data, family='binomial'). "
-        f"For all of them: {_ELSEWHERE}"
-    ),
-    "stan_betareg stan_betareg_*": (
-        "There is no beta family. Model the logit of the share with be.stan_glm, or its counts as "
-        "cbind(successes, failures) with family='binomial'."
-    ),
+    "stan_polr stan_polr_*": "Write be.stan_glm(formula, data, family='ordinal'), with link= for method=.",
+    "stan_betareg stan_betareg_*": "Write be.stan_glm('y ~ x', data, family='beta', submodels={'phi': '~ z'}).",
     "stan_gamm4 plot_nonlinear": (
         "Use bs(x, df=6) in be.stan_glm or be.stan_glmer, and draw it with be.plot_fitted_lines."
     ),
@@ -45,7 +39,7 @@ FUNCTIONS = {
     ),
     "R2": "There is no R2 prior. Leave it out, or give the coefficients be.normal(0, scale, autoscale=True).",
     "lkj": "Write prior_covariance=be.decov(regularization=...), whose correlations are LKJ.",
-    "dirichlet": "It is the prior of stan_polr, and there is no ordinal family. Leave it out.",
+    "dirichlet": "Leave it out: family='ordinal' always gives its class probabilities a uniform Dirichlet prior.",
     "default_prior_* prior_options": "Leave the prior out to get the default, which be.prior_summary(fit) shows.",
     "posterior_vs_prior": (
         "Use be.prior_sensitivity(fit), or be.mcmc_intervals on fit and on be.update(fit, prior_PD=True)."

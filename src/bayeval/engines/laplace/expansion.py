@@ -36,6 +36,7 @@ class Expansion:
     inner: Matrix  # the information of all but the outer block
     outer: OuterBlock[Any] | None
     typical_eta: Floats
+    typical_y: Floats
 
     @classmethod
     def around(cls, target: Target, latent: Floats, theta: Floats, eta: Floats | None = None) -> Expansion:
@@ -50,7 +51,8 @@ class Expansion:
 
         in_eta, in_submodels = likelihood.row_gradients(at)
         gradient = in_eta.mean(axis=1, keepdims=True)
-        information = likelihood.family.information(at.eta, likelihood.auxiliary(at), likelihood.trials).mean(axis=1)
+        information = likelihood.family.curvature(likelihood.y, at.eta, likelihood.auxiliary(at), likelihood.trials)
+        information = information.mean(axis=1)
         mean_eta = at.eta.mean(axis=1, keepdims=True)
         gap = mean_eta - likelihood.predictors(origin, mean_theta).eta
         score = likelihood.in_latent(
@@ -64,8 +66,11 @@ class Expansion:
         for name, x in target.problem.submodel_x.items():
             fixed[units.slopes[name], units.slopes[name]] = _submodel_information(target, at, name) * (x.T @ x)
         inner, outer = (fixed, None) if likelihood.effects is None else _blocks(target, fixed, information, score)
-        typical_eta = np.sort(mean_eta[:: max(len(mean_eta) // _TYPICAL_ROWS, 1)], axis=0)
-        return cls(target, mean_theta, centre, origin, score, drop, inner, outer, typical_eta)
+        typical = np.flatnonzero(likelihood.family.telling_rows(target.problem.y))
+        typical = typical[:: max(len(typical) // _TYPICAL_ROWS, 1)]
+        return cls(
+            target, mean_theta, centre, origin, score, drop, inner, outer, mean_eta[typical], likelihood.y[typical]
+        )
 
     @property
     def n_inner(self) -> int:
@@ -79,7 +84,7 @@ class Expansion:
         both = np.hstack([self.theta[: len(family.parameters)], theta[: len(family.parameters)]])
         auxiliary = [parameter.link.inverse(row) for parameter, row in zip(family.parameters, both, strict=True)]
         eta = np.broadcast_to(self.typical_eta, (len(self.typical_eta), both.shape[1]))
-        totals = family.information(eta, auxiliary, np.ones((1, 1))).sum(axis=0)
+        totals = family.curvature(self.typical_y, eta, auxiliary, np.ones((1, 1))).sum(axis=0)
         return totals[1:] / totals[0]
 
 

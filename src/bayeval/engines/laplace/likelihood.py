@@ -24,6 +24,7 @@ class Predictors:
     eta: Floats
     theta: Floats
     submodels: dict[str, Floats]  # on their link scales
+    intercept: Floats | None = None  # for a prior that it shares with the family's parameters
 
 
 class Likelihood:
@@ -46,7 +47,7 @@ class Likelihood:
             name: theta[self.family.parameter_names.index(name)] + x @ latent[units.slopes[name]]
             for name, x in self.problem.submodel_x.items()
         }
-        return Predictors(eta, theta, submodels)
+        return Predictors(eta, theta, submodels, latent[0] if self.family.has_joint_prior else None)
 
     def auxiliary(self, at: Predictors, rows: slice = slice(None)) -> list[Floats]:
         return [
@@ -55,13 +56,15 @@ class Likelihood:
         ]
 
     def kernel(self, at: Predictors) -> Floats:
-        """The log-likelihood, but for `normaliser`."""
+        """The log-likelihood, but for `normaliser`, and with any joint prior, which the gradient leaves out."""
         family, total = self.family, np.zeros(at.eta.shape[1])
         for _, arguments in self._blocks(at):
             if isinstance(family, MergeableFamily) and self.problem.unmerged is not None:
                 total += family.total_kernel(*arguments)
             else:
-                total += family.log_density(*arguments).sum(axis=0)
+                total += family.total_log_density(*arguments)
+        if at.intercept is not None:
+            total += family.joint_log_prior(at.intercept, self.auxiliary(at))
         return total
 
     def normaliser(self, theta: Floats) -> Floats:

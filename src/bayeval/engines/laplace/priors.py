@@ -114,8 +114,12 @@ def log_prior_of_draws(model: Model, values: Floats) -> Floats:
     priors = Priors(Problem.of(model, model.rows.take(np.arange(0))))
     latent, theta = priors.units.in_standard_units(values)
     density = priors.log_density(theta) + priors.table.log_density(latent[: priors.units.n_fixed].T).sum(axis=1)
-    for parameter, linked in zip(model.family.parameters, theta, strict=False):
+    family, auxiliary = priors.problem.family, []
+    for parameter, linked in zip(family.parameters, theta, strict=False):
         density -= parameter.link.log_jacobian(linked)
+        auxiliary.append(parameter.link.inverse(linked))
+    if family.has_joint_prior:
+        density += family.joint_log_prior(latent[0], auxiliary)
     for term, place in zip(priors.terms, priors.units.hyperparameters, strict=True):
         density -= term.log_jacobian(theta[place])
     return density

@@ -6,21 +6,23 @@ import numpy as np
 
 from bayeval.engines.laplace.climb import Mode
 from bayeval.engines.problem import Problem
-from bayeval.engines.stan.programs import WITH_SUBMODELS, family_number
+from bayeval.engines.stan.programs import EXTENDED, family_number
+from bayeval.model.families import BASIC
+from bayeval.model.families.counts import MergeableFamily
 from bayeval.model.prior_table import PriorTable
 from bayeval.support.arrays import Floats
 
+_KINDS = {"exponential": 1, "gamma": 1, "lognormal": 2, "beta": 3}  # as `auxiliary_prior` numbers them
+
 
 def program_variant(program: str, problem: Problem) -> str:
-    return program + WITH_SUBMODELS if problem.submodel_x else program
+    return program if problem.family in BASIC and not problem.submodel_x else program + EXTENDED
 
 
 def prior_data(problem: Problem, mode: Mode, beta_spread: Floats) -> dict[str, Any]:
     """The data that `stan/include/prior_data.stan` declares."""
     units, table = problem.units, PriorTable.of(problem.auxiliary_priors)
-    is_gamma = np.array(
-        [prior.distribution in ("exponential", "gamma") for prior in problem.auxiliary_priors], dtype=int
-    )
+    kinds = np.array([_KINDS.get(prior.distribution, 0) for prior in problem.auxiliary_priors], dtype=int)
     spread = mode.spread[: units.n_auxiliary]
     return {
         "K": units.n_fixed,
@@ -28,10 +30,10 @@ def prior_data(problem: Problem, mode: Mode, beta_spread: Floats) -> dict[str, A
         "prior_scale": problem.priors.scale,
         "prior_df": problem.priors.df,
         "A": units.n_auxiliary,
-        "aux_is_gamma": is_gamma,
+        "aux_kind": kinds,
         "aux_location": table.location,
         "aux_scale": table.scale,
-        "aux_df": np.where(is_gamma, [prior.df for prior in problem.auxiliary_priors], table.df),
+        "aux_df": np.where(kinds, [prior.df for prior in problem.auxiliary_priors], table.df),
         "beta_centre": mode.latent[: units.n_fixed, 0],
         "beta_spread": beta_spread,
         "aux_centre": mode.theta[: units.n_auxiliary, 0],
@@ -59,7 +61,7 @@ def row_data(problem: Problem) -> dict[str, Any]:
     units, family = problem.units, problem.family
     rows = slice(0 if problem.is_quadratic else None)
     values, counts = problem.outcome_counts
-    if family.discrete and problem.unmerged is None:
+    if isinstance(family, MergeableFamily) and problem.unmerged is None:
         values, counts = np.unique(problem.y, return_counts=True)  # type: ignore[assignment]
     nothing = np.empty((len(problem.y), 0))
     aux_x = [
@@ -68,6 +70,8 @@ def row_data(problem: Problem) -> dict[str, Any]:
     ]
     return {
         "family": family_number(family),
+        "C": len(family.stan_constants),
+        "constants": family.stan_constants,
         "N": len(problem.y[rows]),
         "x": padded(problem, problem.x[rows], units.coefficients),
         "row_offset": problem.offset[rows],

@@ -60,7 +60,7 @@ class Quadratic:
         self.columns = sparse.hstack([fixed, likelihood.effects], format="csr")
 
         at = likelihood.predictors(mode.latent, mode.theta)
-        by_row = likelihood.family.information(at.eta, likelihood.auxiliary(at), likelihood.trials)
+        by_row = likelihood.family.curvature(likelihood.y, at.eta, likelihood.auxiliary(at), likelihood.trials)
         self.information = (self.columns.T @ (self.columns * by_row)).tocsr()
         self.score_at_zero = likelihood.gradient(at)[:, 0] + self.information @ mode.latent[:, 0]
 

@@ -9,7 +9,6 @@ import numpy as np
 from bayeval.model.families.contract import Auxiliary, Family
 from bayeval.support.arrays import Floats
 
-MEAN_CAP = 1e15  # simulated counts stay exact as floats and far from overflowing as integers
 VAST_COUNT = 1e9  # from here on the parts of a log density are so large that their sum loses its decimals
 
 
@@ -41,6 +40,14 @@ class MergeableFamily(Family):
         natural, weight, penalty = self.parts(y, eta, auxiliary, trials)
         weighted = weight[:, 0] @ penalty if weight.shape[1] == 1 else np.einsum("rs,rs->s", weight, penalty)
         return y[:, 0] @ natural - weighted
+
+    def total_of_repeats(self, y: Floats, eta: Floats, auxiliary: Auxiliary, repeats: Floats) -> Floats:
+        """The log density of counts that each occur `repeats` times, with one normaliser for each distinct count."""
+        if y.max(initial=0) > VAST_COUNT / 1000 or any(values.ndim > 1 for values in auxiliary):
+            return repeats[:, 0] @ self.log_density(y, eta, auxiliary, np.ones_like(y))
+        values, which = np.unique(y[:, 0], return_inverse=True)
+        normalisers = np.bincount(which, repeats[:, 0]) @ self.normaliser(values[:, None], auxiliary, np.ones(1))
+        return self.total_kernel(y * repeats, eta, auxiliary, repeats) + normalisers
 
 
 def log_gamma(values: Floats) -> Floats:

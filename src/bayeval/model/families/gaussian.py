@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from bayeval.model.families.contract import REALS, SIGMA, Auxiliary, Family
+from bayeval.model.families.contract import SIGMA, Auxiliary, Family, weighted_total
+from bayeval.model.families.rescalings import Shift
+from bayeval.model.families.supports import REALS
 from bayeval.model.links import IDENTITY
 from bayeval.support.arrays import Floats
 
 
 class Gaussian(Family):
-    name, support, link = "gaussian", REALS, IDENTITY
+    name, support, link, rescaling = "gaussian", REALS, IDENTITY, Shift()
     parameters = (SIGMA,)
     has_normal_noise = True
 
@@ -19,6 +21,13 @@ class Gaussian(Family):
         density *= -0.5 / sigma**2
         density -= np.log(sigma * np.sqrt(2 * np.pi))
         return density
+
+    def total_log_density(self, y: Floats, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
+        (sigma,) = auxiliary
+        errors = y - eta
+        errors /= sigma
+        log_sigmas = weighted_total(np.ones_like(y), np.log(sigma))
+        return -np.einsum("rs,rs->s", errors, errors) / 2 - log_sigmas - len(y) * np.log(2 * np.pi) / 2
 
     def gradient(self, y: Floats, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
         errors = y - eta

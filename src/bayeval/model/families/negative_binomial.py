@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from bayeval.model.families.contract import COUNTS, Auxiliary, FamilyParameter
-from bayeval.model.families.counts import MEAN_CAP, MergeableFamily, log_gamma
+from bayeval.model.families.contract import Auxiliary, FamilyParameter
+from bayeval.model.families.counts import MergeableFamily, log_gamma
+from bayeval.model.families.supports import COUNTS, MEAN_CAP
 from bayeval.model.links import LOG, LOGIT, Log, softplus
 from bayeval.model.priors import exponential
 from bayeval.support.arrays import Floats
@@ -33,6 +34,13 @@ class NegativeBinomial(MergeableFamily):
         (phi,) = auxiliary
         mean = LOG.inverse(eta)
         return (y - trials * mean) * phi / (mean + phi)
+
+    def parameter_gradient(self, name: str, y: Floats, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
+        from scipy.special import digamma
+
+        (phi,) = auxiliary
+        in_eta = self.gradient(y, eta, auxiliary, np.ones(1))
+        return phi * (digamma(y + phi) - digamma(phi) - softplus(eta - np.log(phi))) - in_eta
 
     def information(self, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
         (phi,) = auxiliary

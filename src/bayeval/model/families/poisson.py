@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from bayeval.model.families.contract import COUNTS, Auxiliary
-from bayeval.model.families.counts import MEAN_CAP, MergeableFamily, log_gamma, poisson_log_mass
+from bayeval.model.families.contract import Auxiliary
+from bayeval.model.families.counts import MergeableFamily, log_gamma, poisson_log_mass
+from bayeval.model.families.supports import COUNTS, MEAN_CAP
 from bayeval.model.links import LOG, Log
 from bayeval.support.arrays import Floats
 

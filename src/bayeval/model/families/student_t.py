@@ -2,31 +2,39 @@
 
 import numpy as np
 
-from bayeval.model.families.contract import REALS, SIGMA, Auxiliary, Family, FamilyParameter
+from bayeval.model.families.contract import SIGMA, Auxiliary, Family, FamilyParameter, weighted_total
+from bayeval.model.families.rescalings import Shift
+from bayeval.model.families.supports import REALS
 from bayeval.model.links import IDENTITY, Log
 from bayeval.model.priors import gamma
 from bayeval.support.arrays import Floats
 
 
 class StudentT(Family):
-    name, support, link = "student_t", REALS, IDENTITY
+    name, support, link, rescaling = "student_t", REALS, IDENTITY, Shift()
     parameters = (SIGMA, FamilyParameter("nu", gamma(2, 0.1), Log(floor=1.0), typical=7.0))
+    has_heavy_tails = True
 
     def log_density(self, y: Floats, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
-        from scipy.special import betaln
-
         sigma, nu = auxiliary
-        density = (y - eta) ** 2
-        density *= 1 / (nu * sigma**2)
-        np.log1p(density, out=density)
-        density *= -(nu + 1) / 2
-        density -= betaln(0.5, nu / 2) + np.log(sigma * np.sqrt(nu))
-        return density
+        return -(nu + 1) / 2 * _penalty(y, eta, sigma, nu) - _log_normaliser(sigma, nu)
+
+    def total_log_density(self, y: Floats, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
+        sigma, nu = auxiliary
+        if nu.ndim > 1:
+            return super().total_log_density(y, eta, auxiliary, trials)
+        normalisers = weighted_total(np.ones_like(y), _log_normaliser(sigma, nu))
+        return -(nu + 1) / 2 * _penalty(y, eta, sigma, nu).sum(axis=0) - normalisers
 
     def gradient(self, y: Floats, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
         sigma, nu = auxiliary
         errors = y - eta
         return (nu + 1) * errors / (nu * sigma**2 + errors**2)
+
+    def parameter_gradient(self, name: str, y: Floats, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
+        if name != SIGMA.name:
+            return super().parameter_gradient(name, y, eta, auxiliary, trials)
+        return (y - eta) * self.gradient(y, eta, auxiliary, trials) - 1
 
     def information(self, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
         sigma, nu = auxiliary
@@ -44,3 +52,16 @@ class StudentT(Family):
     def excess_kurtosis(self, auxiliary: Auxiliary) -> Floats:
         with np.errstate(divide="ignore"):
             return 6 / np.maximum(auxiliary[1] - 4, 0)
+
+
+def _penalty(y: Floats, eta: Floats, sigma: Floats, nu: Floats) -> Floats:
+    squares = y - eta
+    squares *= squares
+    squares *= 1 / (nu * sigma**2)
+    return np.log1p(squares, out=squares)
+
+
+def _log_normaliser(sigma: Floats, nu: Floats) -> Floats:
+    from scipy.special import betaln
+
+    return betaln(0.5, nu / 2) + np.log(sigma * np.sqrt(nu))
