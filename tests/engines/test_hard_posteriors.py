@@ -1,9 +1,11 @@
 """The general NumPy sampler where the normal approximation is poor. All data is simulated."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import disagreements, follows, grid_quantiles, one_warning
+from helpers import disagreements, follows, grid_quantiles, one_warning, run_python
 from numpy.testing import assert_array_equal
 from scipy import special, stats
 
@@ -123,3 +125,32 @@ class TestFailedChecks:
             r"trajectories failed.*install_cmdstan", lambda: be.stan_glmer("hit ~ x + (1 | site)", data, "binomial")
         )
         assert fit.engine == "numpy"
+
+
+@pytest.mark.parametrize("cores", [1, 2])
+def test_a_long_fit_shows_progress_and_stops_at_ctrl_c(cores):
+    output = run_python(
+        f"""
+        import io, os, signal, sys
+        from bayeval.support import workers
+
+        class Terminal(io.StringIO):
+            def isatty(self):
+                return True
+
+            def write(self, text):
+                if "Sampling" in text and "Sampling" not in self.getvalue():
+                    os.kill(os.getpid(), signal.SIGINT)
+                return super().write(text)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        workers._PROGRESS_DELAY_SECONDS, sys.stderr = 0.1, Terminal()
+        rng = np.random.default_rng(0)
+        data = dict(x=rng.normal(size=6000), g=np.arange(6000) % 5, y=rng.integers(2, size=6000))
+        try:
+            be.stan_glmer("y ~ x + (1 | g)", data, "binomial", iter=10**6, cores={cores})
+        except KeyboardInterrupt:
+            print("stopped after", sys.stderr.getvalue())
+        """
+    )
+    assert re.search(r"stopped after.*Sampling: +0%", output, re.S)

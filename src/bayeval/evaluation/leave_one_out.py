@@ -28,6 +28,7 @@ from bayeval.support.importance import smooth_weights
 FEWEST_DRAWS = 100
 IN_SAMPLE = "in_sample"  # the column of log densities under the posterior from all rows
 _MOST_AUTOMATIC_REFITS = 100
+_MOST_ROWS_REFITTED_WITH_TERMS = 300_000  # over all refits, which then take about a minute
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -111,7 +112,8 @@ def loo(
     Args:
         model: A fit, or a model from elsewhere that has a log-likelihood.
         refit: What to do for rows whose Pareto k is too high. `True` refits without each, `False` warns, and
-            `"auto"` refits where that is quick: on the NumPy engine, for up to 100 rows.
+            `"auto"` refits where that is quick: on the NumPy engine, for up to 100 rows; fewer for a
+            hierarchical model of over 3,000.
         log_lik: In place of `model`, a `(draws, rows)` log-likelihood.
         y: With `log_lik`, the outcome, which lets `loo_compare` check that models share it.
         scale: `"original"` gives the density of a transformed outcome in the data's units.
@@ -180,7 +182,8 @@ def _smooth(block: Block) -> Columns:
 def _refits(fit: Fit, failed: Bools, scale: str, refit: bool | str) -> list[FoldResult]:
     """One for each failed row; under "auto", none unless they are quick."""
     if_quick = refit == "auto"
-    if if_quick and (fit.engine != "numpy" or failed.sum() > _MOST_AUTOMATIC_REFITS):
+    most = _MOST_ROWS_REFITTED_WITH_TERMS // fit.nobs if fit.model.design.latent_terms else _MOST_AUTOMATIC_REFITS
+    if if_quick and (fit.engine != "numpy" or failed.sum() > min(most, _MOST_AUTOMATIC_REFITS)):
         return []
     sampling = replace(fit.sampling, engine="numpy") if if_quick else refit_sampling(fit)
     worker = Refitter(SharedDesign(observations(fit)[0]), sampling, Intervals(), scale, (fit.resolved_seed,))
