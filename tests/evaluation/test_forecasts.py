@@ -7,6 +7,7 @@ from pandas.testing import assert_frame_equal, assert_index_equal
 from scipy import stats
 
 import bayeval as be
+from bayeval.fitting.updating import revised
 
 WEEK = np.array([0, 1, 2, 3, 4, 12, -8])
 
@@ -91,6 +92,28 @@ def test_a_forecast_names_the_columns_that_it_needs(series, stores):
 def test_a_total_needs_time_terms_where_errors_are_autocorrelated(series, formula):
     with refusal(r"autocorrelated.*be\.update\(fit, '\. ~ \. \+ rw\(date\) \+ ar\(date\)'\)"):
         be.forecast(be.stan_glm(formula, series.sample(frac=1, random_state=0), seed=1), series[-28:], total=True)
+
+
+def test_the_call_in_that_error_runs(series, monkeypatch):
+    named = series.assign(day=series.date.dt.day_name())
+    fits = [be.fit_weekday(data, "y", "day") for data in (named, named.set_index("date"))]
+    fits += [be.fit_weekday(named.set_index("date"), "y"), be.stan_glm("y ~ x", named.set_index("date"))]
+    update = be.update
+    monkeypatch.setattr(
+        be, "update", lambda fit, *formula, **changes: (revised if formula else update)(fit, *formula, **changes)
+    )
+    for fit in fits:
+        with refusal("Add time terms first") as caught:
+            be.forecast(fit, fit.data[:7], total=True)
+        model = eval(str(caught.value).partition("first: ")[2].removesuffix("."), {"be": be, "fit": fit})[2]
+        assert model.design.timeline.column == "date"
+
+
+def test_a_prior_goes_with_its_time_term(series):
+    priors = {"sd(rw|date)": be.exponential(2), "sigma": be.exponential(3)}
+    fit = be.stan_glm("y ~ rw(date)", series[:30], prior_aux=priors, prior_PD=True)
+    assert be.update(fit, ". ~ . + x").recipe.prior_aux == priors
+    assert be.update(fit, ". ~ x").recipe.prior_aux == {"sigma": priors["sigma"]}
 
 
 def test_independent_errors_need_no_time_terms():

@@ -15,6 +15,7 @@ from bayeval.evaluation.row_statistics import Intervals, row_statistics
 from bayeval.evaluation.summaries import prediction_table
 from bayeval.evaluation.totals import data_scale, total_statistics
 from bayeval.fitting.fit import Fit, require_fit
+from bayeval.fitting.recipes import Weekday
 from bayeval.model.syntax import Name, source
 from bayeval.prediction.future import future_rows, times_of
 from bayeval.prediction.resolve import resolve
@@ -101,17 +102,24 @@ def _require_independent_errors(fit: Fit) -> None:
     correlations = _autocorrelations(np.bincount(periods, residuals) / np.sqrt(np.bincount(periods)))
     if not any(_inflate_totals(correlations, lags) for lags in _LAGS):
         return
-    time = "t" if times is None else source(Name(str(times.name)))
-    call = f"be.update(fit, {f'. ~ . + rw({time}) + ar({time})'!r})"
-    if times is None:
-        call += ", where t is a column of the rows' times"
-    elif times.name not in fit.used.frame.columns and not fit.model.design.reads_index:
-        call = f"{call[:-1]}, data=fit.data.reset_index(names={times.name!r}))"
     raise BayevalError(
         f"The model takes its rows to be independent, but its errors are autocorrelated ({correlations[1]:.2f} from "
         f"one {'row' if times is None else 'period'} to the next), so the intervals of a total would be too narrow. "
-        f"Add time terms first: {call}."
+        f"Add time terms first: {_call_for_time_terms(fit, times)}."
     )
+
+
+def _call_for_time_terms(fit: Fit, times: pd.Series | None) -> str:
+    name = "t" if times is None else str(times.name)
+    formula = repr(f". ~ . + rw({source(Name(name))}) + ar({source(Name(name))})")
+    if times is None:
+        return f"be.update(fit, {formula}), where t is a column of the rows' times"
+    if fit.model.design.reads_index:
+        return f"be.update(fit, {formula})"
+    data = "" if name in fit.used.frame.columns else f", data=fit.data.reset_index(names={name!r})"
+    if isinstance(fit.recipe, Weekday) and fit.recipe.day != name:  # it was fitted to names of days
+        return f"be.update(be.update(fit, day={name!r}{data}), {formula})"
+    return f"be.update(fit, {formula}{data})"
 
 
 def _autocorrelations(values: Floats) -> Floats:

@@ -110,16 +110,17 @@ class Regression:
         return Model(design, rows, Scaling.of(design, rows), priors, flag("prior_PD", self.prior_PD))
 
     def without_priors_of_dropped_terms(self, design: Design, formula: str, frame: pd.DataFrame) -> Regression:
-        if not isinstance(self.prior, Mapping):
-            return self
-        remaining = {frozenset(term_label(term).split(":")) for term in read_formula(formula, frame)[0].terms}
-        term_of = dict(zip(design.names, design.terms, strict=True))
-        kept = {
-            key: prior
-            for key, prior in self.prior.items()
-            if frozenset(term_of.get(key, term_spelling(key, design)).split(":")) in remaining
-        }
-        return replace(self, prior=kept)
+        after, prior, prior_aux = read_formula(formula, frame)[0], self.prior, self.prior_aux
+        if isinstance(prior, Mapping):
+            remaining = {frozenset(term_label(term).split(":")) for term in after.terms}
+            term_of = dict(zip(design.names, design.terms, strict=True))
+            terms = {key: frozenset(term_of.get(key, term_spelling(key, design)).split(":")) for key in prior}
+            prior = {key: stated for key, stated in prior.items() if terms[key] in remaining}
+        if isinstance(prior_aux, Mapping):
+            dropped = [term for term in design.latent_terms if term.label not in map(syntax.source, after.latent)]
+            gone = {name for term in dropped for name in term.default_priors}
+            prior_aux = {key: stated for key, stated in prior_aux.items() if key not in gone}
+        return replace(self, prior=prior, prior_aux=prior_aux)
 
     def for_family(self, name: str) -> Regression:
         """With that family's own link, and without the submodels and priors that mean nothing there."""
