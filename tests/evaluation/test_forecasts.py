@@ -52,6 +52,7 @@ def test_a_number_of_periods_continues_the_calendar(series, walk):
     dates = pd.date_range(series.date.max(), periods=11)[1:]
     assert list(table.index) == list(dates)
     assert_array_equal(table, be.prediction_table(walk, {"date": dates}))
+    assert_array_equal(table, be.forecast(walk, dates))
     assert not be.forecast(walk, 10, seed=2).equals(table)
     monthly = series[:40].assign(date=pd.date_range("2020-01-31", periods=40, freq="ME"))
     ahead = be.forecast(be.stan_glm("x ~ date", monthly), 2)
@@ -82,6 +83,8 @@ def test_a_forecast_is_in_the_units_of_the_data(series):
 def test_a_forecast_names_the_columns_that_it_needs(series, stores):
     with refusal("needs 'x'.*columns 'date', 'x'"):
         be.forecast(be.stan_glm("y ~ date + x", series), 28)
+    with refusal("lacks the columns 'date', 'store'"):
+        be.forecast(stores, series[["x"]])
     with refusal("needs 'store'"):
         be.forecast(stores, 28)
     with refusal("'store' of future is missing"):

@@ -100,9 +100,20 @@ def test_a_subset_is_the_fit_of_those_rows(table):
         fit = be.stan_glm("y ~ scale(x)", table, subset=subset, seed=1)
         assert_array_equal(fit.draws, expected.draws)
         assert be.update(fit, subset=None).nobs == len(table)
-    for subset, message in (("days > 99", "true in no row"), ("days", "true or false"), ("arm", "true or false")):
+    for subset, message in (
+        ("days > 99", "true in no row"),
+        ("days", "true or false"),
+        ("arm", "true or false"),
+        ("x > 0 and days > 2", "with &"),
+    ):
         with refusal(message):
             be.stan_glm("y ~ x", table, subset=subset)
+
+
+def test_a_subset_compares_dates(table):
+    dates = pd.date_range("2024-01-01", periods=40)
+    for column in (dates, dates.strftime("%d/%m/%Y"), dates.tz_localize("Asia/Tokyo")):
+        assert be.stan_glm("y ~ x", table.assign(date=column), subset="date < '2024-02-01'").nobs == 31
 
 
 @pytest.mark.parametrize("argument", [{"weights": "days"}, {"offset": "days"}, {"subset": "days > 0"}])

@@ -43,8 +43,8 @@ def forecast(
 
     Args:
         fit: Totals need `rw` or `ar` terms, unless the errors show no autocorrelation.
-        future: A frame or, where the model needs only dates, the number of periods after the last fitted one.
-            The result is then indexed by their times.
+        future: A frame or, where the model needs only dates, a `DatetimeIndex` or the number of periods after the
+            last fitted one. The result is then indexed by their times.
         total: `True` gives one row, for the sum of all. A column, a list of columns or a pandas frequency such as
             `"W"` gives one for each group. A week or a month sums only those of its rows that are in `future`.
         prob_inner: As in `prediction_summary`, like `prob_outer` and `allow_new_levels`.
@@ -76,14 +76,16 @@ def _groups(fit: Fit, frame: pd.DataFrame, total: Any) -> tuple[Ints, pd.Index]:
         )
     offsets = {"M": "ME", "Q": "QE", "Y": "YE"}  # as periods are spelt, which resampling no longer takes
     try:
-        bins = pd.Grouper(freq=offsets.get(total, total))
+        frequency = pd.tseries.frequencies.to_offset(offsets.get(total, total))
     except ValueError:
+        frequency = None
+    if frequency is None or frequency.n < 1:
         raise BayevalError(
             f"total={shown(total)} is neither a column of future nor a pandas frequency such as 'W' or 'MS'. "
             f"{suggestion(total, frame.columns)}"
-        ) from None
+        )
     order = np.argsort(pd.DatetimeIndex(times), kind="stable")
-    sizes = pd.Series(0, pd.DatetimeIndex(times)[order]).groupby(bins).size()
+    sizes = pd.Series(0, pd.DatetimeIndex(times)[order]).resample(frequency).size()
     sizes = sizes[sizes > 0]
     return np.repeat(np.arange(len(sizes)), sizes)[np.argsort(order)], sizes.index
 

@@ -40,7 +40,13 @@ def columns_in(expression: str | None) -> list[str]:
 
 def rows_not_excluded(frame: pd.DataFrame, subset: str) -> Bools:
     """Rows that miss a value of the condition stay, to be dropped and counted with the other incomplete ones."""
-    condition, names = syntax.parse_expression(subset), columns_in(subset)
+    try:
+        condition, names = syntax.parse_expression(subset), columns_in(subset)
+    except BayevalError as error:
+        raise BayevalError(
+            f"subset={shown(subset)} cannot be read. Write it as in a formula, such as \"age >= 18 & arm == 'new'\", "
+            "with &, | and ! for and, or and not; or pass a mask."
+        ) from error
     check_functions(condition)
     require_columns(frame, names, "The data for subset=")
     known = ~incomplete_rows(frame, names)

@@ -158,6 +158,11 @@ class Evaluator:
                 other, (("==" | "!=" as test, Constant(str(text))),)
             ):
                 return self._is_among(node, other, text) == (test == "==")
+            case Chain(Name() as dates, (("<" | "<=" | ">" | ">=" as test, Constant(str(text))),)) if self._is_date(
+                dates
+            ):
+                stated = pd.Series([text], name=syntax.source(node))
+                return _ARITHMETIC[test](self._times(dates), Clock().local(stated))
             case Chain(first, (*before, ("%in%", Constant(members)))):
                 return self._is_among(node, Chain(first, tuple(before)) if before else first, members)
             case Chain(first, rest) if all(operator in _ARITHMETIC for operator, _ in rest):

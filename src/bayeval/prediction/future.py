@@ -34,11 +34,17 @@ def times_of(design: Design, frame: pd.DataFrame) -> pd.Series | None:
 
 
 def future_rows(fit: Fit, future: Any) -> pd.DataFrame:
-    """`future` is a frame, or a number of periods. Those are labelled by their times."""
+    """`future` is a frame, an index of dates, or a number of periods. Those are labelled by their times."""
     design = fit.model.design
     needed = list(dict.fromkeys([*design.predictor_columns, *design.group_columns, *design.outcome.trial_columns]))
+    if isinstance(future, pd.DatetimeIndex):
+        own = design.time_order(fit.used.selected)
+        dated = [name for name in needed if own is not None and name == own.name]
+        future = pd.DataFrame(dict.fromkeys(dated, future), future)
     if not np.isscalar(future):
         frame = as_frame(future, "future")
+        if len(absent := [name for name in needed if name not in frame.columns]) > 1:
+            raise BayevalError(f"future lacks the columns {listing(absent, 20)}, which the model needs. Add them.")
         require_complete(frame, needed, "future")
         return frame
     count, past = whole_number("future, as a number of periods,", future), times_of(design, fit.used.selected)
