@@ -212,4 +212,7 @@ def test_a_mean_that_does_not_exist_has_no_finite_effect(data):
     fit = be.stan_glm("log(positive) ~ x", data, "student_t", seed=1)
     for average in (be.avg_predictions, be.avg_comparisons, be.avg_slopes):
         assert not np.isfinite(average(fit).table.estimate).any()
+    assert "gives y no mean" in str(be.avg_predictions(fit))
+    assert be.bayes_R2(fit, scale="original").isna().all()
+    assert be.loo_R2(fit, scale="original").isna().all()
     assert_allclose(be.avg_slopes(fit, scale="model").draws.iloc[:, 0], fit.draws.x)

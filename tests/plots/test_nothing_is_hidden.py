@@ -118,3 +118,11 @@ def test_fitted_lines_take_a_factor_and_say_what_is_held(data):
     expected = be.posterior_epred(fit, pd.DataFrame({"g": ["a", "b", "c"], "promo": True, "x": median}), draws=3)
     assert_allclose([line.get_ydata() for line in axes.lines[4:7]], expected)
     assert be.plot_fitted_lines(fit).get_title() == "Held fixed: g = b, promo = False"
+
+
+def test_what_has_no_mean_to_draw_is_counted(data):
+    fit = be.stan_glm("log(positive) ~ x", data, "student_t", seed=1)
+    assert "50 lines with no finite mean" in notes(be.plot_fitted_lines(fit, scale="original"))
+    for plot in (be.plot_residuals, be.plot_observed_predicted):
+        assert "160 rows with no finite mean" in notes(plot(fit, scale="original"))
+        assert notes(plot(fit)) == ""

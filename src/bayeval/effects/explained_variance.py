@@ -36,7 +36,8 @@ def bayes_R2(fit: Fit, *, re_form: GroupChoice = None, scale: str = "model") -> 
     centre = source.block(slice(0, 1)).means()  # sums of squares about 0 would lose a large outcome's digits
 
     def sums(block: FitBlock) -> Floats:
-        deviations = block.means() - centre
+        with np.errstate(invalid="ignore"):  # where the mean does not exist, neither does R2
+            deviations = block.means() - centre
         return np.array([deviations.sum(axis=0), np.vecdot(deviations.T, deviations.T), block.variances().sum(axis=0)])
 
     with np.errstate(invalid="ignore"):
@@ -55,6 +56,8 @@ def loo_R2(fit: Fit, *, scale: str = "model") -> pd.Series:
     n_rows, n_draws, y = _at_least_two_rows(source), source.n_draws, source.observed.y
     if not np.ptp(y):
         raise BayevalError(f"The outcome is {y[0]:g} in every row, so there is no variance to explain. Use be.scores.")
+    if not np.isfinite(predicted).all():
+        return _by_draw(fit, np.full(n_draws, np.nan), "loo_R2")
     centred = np.array([values - values.mean() for values in (y - predicted, y)])
     powers = np.vstack([np.ones(n_rows), centred, centred**2])
     rng, step = random_stream(fit.resolved_seed, BOOTSTRAP), max(_BOOTSTRAP_CELLS // n_draws, 1)

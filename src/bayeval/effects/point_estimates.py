@@ -69,7 +69,8 @@ def predict(
     """One prediction a row: of the linear predictor for `type="link"`, of the expected outcome for `"response"`.
 
     As in rstanarm, it is the posterior mean for `newdata` (also called `data`), and without that the value at the
-    parameters' medians. The other arguments are as in `posterior_predict`. For intervals use `prediction_table`.
+    parameters' medians. For an ordinal outcome it is the mean class number. The other arguments are as in
+    `posterior_predict`. For intervals use `prediction_table`.
     """
     on_link = one_of("type", type, ("link", "response")) == "link"
     if newdata is not None and data is not None:

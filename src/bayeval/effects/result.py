@@ -12,6 +12,11 @@ from bayeval.fitting.named_draws import draws_index
 from bayeval.support.arrays import Floats
 from bayeval.support.display import Printable, Section
 
+_NO_MEAN = (
+    "Some averages are not finite. Under Student-t errors, log(y) gives y no mean: pass scale='model' for effects on "
+    "the log, or fit family='lognormal' or 'gamma' to y."
+)
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Effects(Printable):
@@ -36,4 +41,5 @@ class Effects(Printable):
         return pd.DataFrame(self.values.T, draws_index(self.chains, self.values.shape[1]), self.labels, copy=True)
 
     def _sections(self) -> list[Section]:
-        return [f"{self.description}: posterior medians, with {100 * self.conf_level:g}% intervals", self.table]
+        heading = f"{self.description}: posterior medians, with {100 * self.conf_level:g}% intervals"
+        return [heading, self.table, *([] if np.isfinite(self.values).all() else [_NO_MEAN])]

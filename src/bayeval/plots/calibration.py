@@ -33,6 +33,7 @@ from bayeval.plots.canvas import (
     returned,
 )
 from bayeval.plots.proportions import Units
+from bayeval.plots.shapes import note_missing_means
 from bayeval.prediction.resolve import AnyModel
 from bayeval.support.arguments import one_of, probability, whole_number
 from bayeval.support.arrays import Floats, Ints
@@ -143,12 +144,14 @@ def plot_residuals(
     horizontal = Horizontal(predicted if x is None else points.used.values(x, "x"))
 
     def draw(axes: Axes, rows: Ints) -> None:
+        note_missing_means(axes, residuals[rows], "row")
+        rows = rows[np.isfinite(residuals[rows])]
         places = horizontal.positions[rows]
         table = binned_means(
             places, residuals[rows], len(horizontal.levels) or int(np.clip(len(rows) ** 0.5 / 1.5, 2, 25))
         )
         axes.axhline(0, color=GREY, linewidth=0.8)
-        axes.plot(places, residuals[rows], color=MID, **point_style(len(rows)))
+        axes.plot(places, residuals[rows], color=MID, **point_style(len(rows) or 1))
         axes.errorbar(
             table["x"],
             table["mean"],

@@ -25,6 +25,7 @@ from bayeval.plots.canvas import (
     point_style,
 )
 from bayeval.plots.proportions import Units
+from bayeval.plots.shapes import note_missing_means
 from bayeval.prediction.from_fit import FitPredictions
 from bayeval.prediction.matrices import fit_predictions
 from bayeval.support.arguments import whole_number
@@ -88,6 +89,7 @@ def plot_fitted_lines(
             axes.plot(grid, draws, color=colour, alpha=faintness, linewidth=0.9)
             axes.plot(along[rows], observed[rows], color=colour if group else DARK, label=plain(label), **style)
     horizontal.mark(axes)
+    note_missing_means(axes, lines.max(axis=1), "line")
     classes = fitted.observed.classes
     height = f"probability that {units.label} is {classes[1]}" if fitted.observed.binary else units.label
     if fitted.observed.ordinal:

@@ -31,7 +31,7 @@ from bayeval.plots.canvas import (
     point_style,
 )
 from bayeval.plots.proportions import Units
-from bayeval.plots.shapes import Bins, draw_histogram
+from bayeval.plots.shapes import Bins, draw_histogram, note_missing_means
 from bayeval.prediction.from_arrays import read_outcome
 from bayeval.prediction.resolve import AnyModel, resolve
 from bayeval.support.arguments import whole_number
@@ -114,9 +114,11 @@ def _against_diagonal(
     across: Floats, up: Floats, labels: tuple[str, str], used: UsedRows, group: Any, ax: Panels
 ) -> Panels:
     def draw(axes: Axes, rows: Ints) -> None:
-        style = point_style(len(np.unique(across[rows] + 1j * up[rows])))
+        note_missing_means(axes, across[rows] + up[rows], "row")
+        rows = rows[np.isfinite(across[rows] + up[rows])]
+        style = point_style(len(np.unique(across[rows] + 1j * up[rows])) or 1)
         axes.plot(across[rows], up[rows], color=MID, **style)
-        anchor = float(across[rows].mean())
+        anchor = float(across[rows].mean()) if len(rows) else 0.0
         axes.axline((anchor, anchor), slope=1, color=GREY, linewidth=0.8, label="equal")
         axes.set(xlabel=plain(labels[0]), ylabel=plain(labels[1]))
 

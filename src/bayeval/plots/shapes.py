@@ -58,6 +58,12 @@ def note_hidden(
         add_note(axes, "Off the axis: " + ",\n".join(parts))
 
 
+def note_missing_means(axes: Axes, means: Floats, noun: str) -> None:
+    """As for the original scale of `log(y)` with Student-t errors."""
+    if missing := int((~np.isfinite(means)).sum()):
+        add_note(axes, f"Not drawn: {counted(missing, noun)} with no finite mean")
+
+
 @dataclass(frozen=True)
 class Bins:
     """Bins of one width. Where values pile up at a floor of zero, the first holds the zeros and nothing else."""
