@@ -22,16 +22,14 @@ FUNCTIONS = {
     "lmer glmer": "Write be.stan_glmer(formula, data, family).",
     "stan_polr stan_polr_*": "Write be.stan_glm(formula, data, family='ordinal'), with link= for method=.",
     "stan_betareg stan_betareg_*": "Write be.stan_glm('y ~ x', data, family='beta', submodels={'phi': '~ z'}).",
-    "stan_gamm4 plot_nonlinear": (
-        "Use bs(x, df=6) in be.stan_glm or be.stan_glmer, and draw it with be.plot_fitted_lines."
-    ),
+    "stan_gamm4 plot_nonlinear": ("Use s(x) in be.stan_glm or be.stan_glmer, and draw it with be.plot_fitted_lines."),
     "stan_clogit": (
         "There is no conditional logit. The nearest is be.stan_glmer with (1 | stratum) and family='binomial'."
     ),
     "stan_nlmer stan_mvmer stan_jm stan_surv Surv posterior_survfit posterior_traj plot_stack_jm ps_check ppc_km_*": (
         f"There are no nonlinear, multivariate or survival models. {_ELSEWHERE}"
     ),
-    "gaussian binomial poisson neg_binomial_2": "A family is text, as in family='binomial'.",
+    "gaussian binomial Gamma poisson neg_binomial_2": "A family is text, as in family='binomial'.",
     "logit invlogit plogis qlogis": "Use scipy.special.logit and scipy.special.expit.",
     # Priors
     "hs hs_plus laplace lasso product_normal": (
@@ -130,9 +128,10 @@ ARGUMENTS = {
         "init init_r": "Leave it out: the chains start near the posterior's mode.",
         "na_action": "Leave it out: rows that miss a used value are dropped, with a warning.",
         "contrasts": "Factors get treatment contrasts. Choose the baseline in the formula, as in C(g, base='b').",
-        "prior_counts prior_smooth prior_phi prior_z prior_intercept_z": (
-            "Leave it out: it is for a model that we lack."
-        ),
+        "prior_smooth prior_phi": "Give prior_aux= a dict by parameter. be.prior_summary(fit) lists their names.",
+        "prior_counts prior_z prior_intercept_z": "Leave it out: cutpoints and submodels have default priors.",
+        "method": "For an ordinal outcome, write link='logit', 'probit' or 'cloglog'.",
+        "random": "Put group terms such as (1 | g) in the formula of be.stan_glmer.",
         "draws": "Set iter= and chains=: a chain keeps iter - warmup draws.",
         "sparse mean_PPD model x y keep_every importance_resampling save_warmup pars include chain_id evaluate "
         "sample_file diagnostic_file": _UNUSED,
