@@ -8,6 +8,8 @@ from scipy import stats
 
 import bayeval as be
 from bayeval.fitting.updating import revised
+from bayeval.model.families import family_named
+from bayeval.prediction.future_densities import integrated_log_density
 
 WEEK = np.array([0, 1, 2, 3, 4, 12, -8])
 
@@ -165,6 +167,17 @@ def test_the_density_of_a_future_row_does_not_rest_on_simulated_steps(family):
     y = last.mean() + 5 * sd.mean()
     log_score = be.scores(fit, {"t": 324, "y": y}).estimate["log_score"]
     assert log_score == pytest.approx(np.log(stats.norm.pdf(y, last, sd).mean()), abs=0.05)
+
+
+@pytest.mark.parametrize(("name", "y", "auxiliary"), [("poisson", 400, []), ("hurdle_gamma", 9, [900.0, 0.2])])
+def test_steps_are_integrated_out_in_any_family(rng, name, y, auxiliary):
+    family, y, trials, grid = family_named(name), np.full((1, 1), float(y)), np.ones((1, 1)), np.linspace(0, 8, 4001)
+    stated = dict(zip(("shape", "zero"), auxiliary, strict=False))
+    auxiliary = [np.full(len(grid), stated[parameter]) for parameter in family.parameter_names]
+    likelihood = np.exp(family.log_density(y, grid[None], auxiliary, trials)[0])
+    exact = np.log(np.trapezoid(likelihood * stats.norm.pdf(grid, 4, 0.5), grid))
+    mean, sd = np.full((1, len(grid)), 4.0), np.full((1, len(grid)), 0.5)
+    assert integrated_log_density(family, y, trials, mean, sd, auxiliary, rng) == pytest.approx(exact, abs=0.02)
 
 
 def test_the_forecast_plot_shows_the_recent_past_and_the_table(series, walk):

@@ -65,6 +65,12 @@ def test_scores_side_by_side_have_paired_differences(series):
     assert by_side["function", "diff"][True, "crps"] == pytest.approx(gaps[series.x > 0].mean())
 
 
+def test_a_probability_and_a_density_have_no_difference_in_log_score(series):
+    counts = series.assign(y=series.y.round())
+    table = be.scores({family: be.stan_glm("y ~ x", counts, family, seed=1) for family in ("gaussian", "poisson")})
+    assert list(table["poisson", "diff"][["crps", "log_score"]].isna()) == [False, True]
+
+
 def test_scores_side_by_side_share_their_unit_and_folds(series):
     plain, logged = (be.stan_glm(f"{y} ~ x", series, seed=1, iter=400) for y in ("y", "log(y)"))
     table = be.scores({"plain": plain, "log": logged}, series[:50])

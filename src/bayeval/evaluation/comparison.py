@@ -53,7 +53,8 @@ def paired_elpd(models: Models, *others: Compared) -> dict[str, ScoredRows]:
                 "Compare crps in be.scores."
             )
     results = paired(_on_one_scale(results))
-    _require_one_kind_of_density(results)
+    if mismatch := density_mismatch(results):
+        raise BayevalError(mismatch)
     require_same_folds(results)
     return results
 
@@ -111,10 +112,11 @@ def _in_data_units(name: str, scored: ScoredRows) -> ScoredRows:
     return scored
 
 
-def _require_one_kind_of_density(results: dict[str, ScoredRows]) -> None:
+def density_mismatch(results: dict[str, ScoredRows]) -> str | None:
+    """Why their log densities cannot be compared, if they cannot."""
     by_kind = {scored.observed.discrete: name for name, scored in results.items()}
     if True in by_kind and False in by_kind:
-        raise BayevalError(
+        return (
             f"{shown(by_kind[False])} and {shown(by_kind[True])} cannot be compared by elpd: one gives a density and "
             "the other a probability mass. Compare crps in be.scores."
         )
@@ -124,10 +126,11 @@ def _require_one_kind_of_density(results: dict[str, ScoredRows]) -> None:
         if scored.observed.discrete is False and (scored.y == 0).any() and scored.design is not None
     }
     if len(by_zeros) > 1:
-        raise BayevalError(
+        return (
             f"{shown(by_zeros[False])} and {shown(by_zeros[True])} cannot be compared by elpd: at zero, one gives a "
             "density and the other a probability. Compare crps in be.scores."
         )
+    return None
 
 
 def require_same_folds(results: dict[str, ScoredRows]) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeval.evaluation.comparison import density_mismatch
 from bayeval.evaluation.dependence import Estimate
 from bayeval.evaluation.row_statistics import Columns
 from bayeval.evaluation.score_comparison import paired_scores
@@ -120,7 +121,7 @@ def _differences(scored: ScoredRows, against: ScoredRows, positions: Ints) -> di
     own, other = (_pointwise_scores(result, result.columns_at(positions)) for result in (scored, against))
     if scored.in_sample or against.in_sample:  # the Bayesian R2 is no mean over rows
         del own["r2"]
-    if {scored.observed.discrete, against.observed.discrete} == {True, False}:  # a probability against a density
+    if density_mismatch({"own": scored, "other": against}):
         own.pop("log_score", None)
     average = scored.dependence.take(positions).average
     with np.errstate(invalid="ignore"):

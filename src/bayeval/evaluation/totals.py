@@ -21,8 +21,11 @@ def data_scale(outcome: Outcome) -> str:
 
 def total_statistics(source: Predictions[Block], groups: Ints, intervals: Intervals) -> Columns:
     """The columns of `prediction_table` for the sum of each group's rows. Groups are numbered from 0."""
-    if source.observed.classes and not source.observed.binary:
-        raise BayevalError(f"The classes of {shown(source.observed.label)} have no total. Leave total= out.")
+    classes, lowest = source.observed.classes, source.observed.lowest
+    if source.observed.ordinal and classes != tuple(map(str, range(lowest, lowest + len(classes)))):
+        raise BayevalError(
+            f"The classes of {shown(source.observed.label)} are no numbers, and so have no total. Leave total= out."
+        )
     count = int(groups.max()) + 1
     limits.enforce_matrix(count, source.n_draws, limits.DRAWS_CELLS, "the totals' draws", "Ask for fewer totals.")
 

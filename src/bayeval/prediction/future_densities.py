@@ -39,7 +39,8 @@ def _by_importance(
     log_prior = _normal_log_density(eta, mean, sd)
     log_cauchy = -np.log(np.pi * scale) - np.log1p(((eta - centre) / scale) ** 2)
     log_proposal = np.logaddexp(log_prior, log_cauchy) - np.log(2)
-    log_weights = family.log_density(y, eta, auxiliary, trials) + log_prior - log_proposal
+    log_likelihood = np.vstack([family.log_density(y, sample[None], auxiliary, trials) for sample in eta])
+    log_weights = log_likelihood + log_prior - log_proposal
     return log_mean_exp(np.where(np.isnan(log_weights), -np.inf, log_weights).T)  # NaN where a mean overflows
 
 
