@@ -6,8 +6,10 @@ import pandas as pd
 import pytest
 from helpers import one_warning, refusal
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import ndtr
 
 import bayeval as be
+from bayeval.model.priors import DEFAULT
 from bayeval.support import workers
 
 
@@ -147,5 +149,14 @@ def test_another_family_drops_what_it_has_no_use_for(table):
     normal = be.update(heavy, family="gaussian")
     assert normal.recipe.prior_aux == {"sigma": priors["sigma"]}
     assert "sigma_x" in normal.draws
+    logged = be.update(normal, "I(k + 1) ~ .", family="lognormal")  # its sigma is in other units
+    assert (logged.recipe.prior_aux, logged.recipe.submodels) == (DEFAULT, {"sigma": "~ x"})
     counts = be.update(normal, family="neg_binomial_2")
     assert_array_equal(counts.draws, be.stan_glm("k ~ x", table, "neg_binomial_2", seed=1).draws)
+
+
+def test_a_link_lasts_until_the_family_changes(table, tmp_path):
+    be.save(be.stan_glm("I(y > 0) ~ x", table, "binomial", link="probit", seed=1), tmp_path / "fit")
+    fit = be.update(be.load(tmp_path / "fit"), ". ~ x")
+    assert_allclose(be.posterior_epred(fit), ndtr(be.posterior_linpred(fit)))
+    assert "(identity link)" in str(be.update(fit, "x ~ 1", family="gaussian"))

@@ -129,8 +129,8 @@ class Regression:
             return self
         gone = set(before.parameter_names) - set(family.parameter_names)
         submodels = {key: text for key, text in (self.submodels or {}).items() if key not in gone}
-        units = {parameter.name: parameter.in_outcome_units for parameter in family.parameters}
-        stale = {old.name for old in before.parameters if units.get(old.name) != old.in_outcome_units}
+        is_rescaled = before.is_location_scale != family.is_location_scale  # as from the sd of y to that of log(y)
+        stale = gone | {old.name for old in before.parameters if old.in_outcome_units and is_rescaled}
         priors = self.prior_aux
         if isinstance(priors, Mapping):
             priors = {key: prior for key, prior in priors.items() if key not in stale} or DEFAULT
