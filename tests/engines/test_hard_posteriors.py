@@ -139,9 +139,9 @@ def test_a_long_fit_shows_progress_and_stops_at_ctrl_c(cores):
                 return True
 
             def write(self, text):
-                if "Sampling" in text and "Sampling" not in self.getvalue():
+                super().write(text)
+                if "Sampling" in text and self.getvalue().count("Sampling") == 1:
                     os.kill(os.getpid(), signal.SIGINT)
-                return super().write(text)
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
         workers._PROGRESS_DELAY_SECONDS, sys.stderr = 0.1, Terminal()

@@ -47,5 +47,5 @@ def _conflict(task: Task) -> DeclinedError:
     return DeclinedError(
         f"the prior and the data conflict: the posterior has separate modes{where} that share its mass, and Stan's "
         "chains cannot move between them",
-        remedy="Use engine='numpy', which weighs the modes; or widen that prior, and centre any group slope's predictor.",
+        remedy="Use engine='numpy', which weighs the modes; or widen that prior, or centre a group slope's column.",
     )
