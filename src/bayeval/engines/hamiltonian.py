@@ -11,6 +11,8 @@ import numpy as np
 from bayeval.engines.contract import DeclinedError, Task
 from bayeval.engines.draws import Draws
 from bayeval.engines.health import ESS_PER_CHAIN
+from bayeval.engines.laplace.modes import apart_in_theta, sharing_the_mass
+from bayeval.engines.laplace.outliers import RIVAL_OUTLIERS, RIVAL_OUTLIERS_REMEDY
 from bayeval.engines.laplace.regions import Regions
 from bayeval.engines.laplace.warp import Warp
 from bayeval.engines.mcmc.kernels import State
@@ -32,6 +34,8 @@ def sample_in_lockstep(task: Task) -> Draws:
     problem, sampling = task.problem, task.sampling
     if problem.model.design.impropriety:
         raise DeclinedError("its posterior is improper")
+    if len(apart_in_theta(heavy := sharing_the_mass(task.modes))) < len(heavy):
+        raise DeclinedError(RIVAL_OUTLIERS, remedy=RIVAL_OUTLIERS_REMEDY)
     warmup = _start(task)
     n_chains = sum(team.theta.shape[1] for team in warmup.teams)
     round_length = max(_ROUND, math.ceil(100 * len(warmup.tuning.regions.axes) / n_chains))
@@ -63,7 +67,7 @@ def sample_in_lockstep(task: Task) -> Draws:
 
 
 def _start(task: Task) -> Warmup:
-    regions = Regions.of(task.modes)
+    regions = Regions.of(apart_in_theta(task.modes))
     if len(task.modes) == 1 and not task.problem.is_quadratic and not task.problem.priors.has_heavy_tails:
         regions = replace(regions, warp=Warp.where_skewed(task.modes[0].approximation))
     tuning = Tuning(regions, theta_proposal(regions) if len(regions.axes) else None)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from bayeval.fitting.named_draws import label_text
 from bayeval.plots import replicates
+from bayeval.plots.amounts import needs_log_axis
 from bayeval.plots.calibration import ppc_pit_ecdf
 from bayeval.plots.canvas import Panels, label_ticks
 from bayeval.plots.predictive import ppc_intervals
@@ -18,6 +19,7 @@ from bayeval.plots.shapes import bulk_range
 from bayeval.prediction.blocks import Observed
 from bayeval.prediction.resolve import AnyModel, resolve
 from bayeval.support.arguments import one_of, optional_seed, whole_number
+from bayeval.support.arrays import Floats
 from bayeval.support.errors import BayevalError, shown
 from bayeval.support.r_advice import function_advice
 
@@ -54,7 +56,8 @@ def pp_check(
         model: A fit, or a model from elsewhere.
         plotfun: `"dens_overlay"`, `"ecdf_overlay"`, `"hist"`, `"stat"`, `"bars"`, `"rootogram"`, `"violin"`,
             `"intervals"`, `"pit_ecdf"`, or a function of `(y, yrep)`. The default is densities for a continuous
-            outcome, bars for classes and small counts, and ECDFs for larger counts.
+            outcome (on a log axis for a skewed amount, with any zeros apart), bars for classes and small counts, and
+            ECDFs for larger counts.
         nreps: How many data sets to simulate; with 1, a single one stands against the observed.
         data: Other rows to check against.
         seed: Simulates other data sets. Without it the plot is the same each time.
@@ -98,7 +101,13 @@ def pp_check(
         y = pd.Series(pd.Categorical.from_codes(observed.y.astype(int), observed.classes), name=observed.label)
     elif units.label == SHARE and check not in (replicates.ppc_bars, replicates.ppc_rootogram):
         y, yrep = (y / units.trials).rename(units.label), yrep / units.trials
+    if plotfun is None and check is replicates.ppc_dens_overlay and _are_skewed_amounts(observed, yrep):
+        options = {"log": True} | options
     return check(y, yrep, **options | ({"nreps": nreps} if usual else {}))
+
+
+def _are_skewed_amounts(observed: Observed, yrep: Floats) -> bool:
+    return not observed.discrete and observed.y.min() >= 0 and yrep.min() >= 0 and needs_log_axis(observed.y)
 
 
 def _suitable(observed: Observed, units: Units) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 
 from bayeval.data.row_values import UsedRows
 from bayeval.evaluation.scored import group_positions
+from bayeval.plots.amounts import draw_density_of_logs, draw_zeros, fit_log_axis
 from bayeval.plots.canvas import (
     ACCENT,
     DARK,
@@ -40,7 +41,7 @@ from bayeval.plots.shapes import (
 from bayeval.prediction.blocks import Observed
 from bayeval.prediction.from_arrays import ArrayPredictions
 from bayeval.prediction.resolve import resolve
-from bayeval.support.arguments import one_of, probability, whole_number
+from bayeval.support.arguments import flag, one_of, probability, whole_number
 from bayeval.support.arrays import Floats, Ints
 from bayeval.support.errors import BayevalError, counted, shown
 from bayeval.support.randomness import random_stream
@@ -90,9 +91,16 @@ class _Replicates:
         return self.yrep if len(rows) == len(self.y) else self.yrep[:, rows]
 
 
-def ppc_dens_overlay(y: Any, yrep: Any, *, nreps: int = 100, group: Any = None, ax: Panels = None) -> Panels:
-    """The density of `y` over that of each simulated data set, a row of `yrep`. At most `nreps` are drawn."""
+def ppc_dens_overlay(
+    y: Any, yrep: Any, *, nreps: int = 100, log: bool = False, group: Any = None, ax: Panels = None
+) -> Panels:
+    """The density of `y` over that of each simulated data set, a row of `yrep`. At most `nreps` are drawn.
+
+    `log` spreads a skewed amount along a logarithmic axis, and shows the share of any zeros beside it.
+    """
     data = _Replicates.of(y, yrep, nreps)
+    if flag("log", log):
+        return _densities_of_logs(data, group, ax)
 
     def draw(axes: Axes, rows: Ints) -> None:
         observed, simulated = data.y[rows], data.of_rows(rows)
@@ -104,6 +112,24 @@ def ppc_dens_overlay(y: Any, yrep: Any, *, nreps: int = 100, group: Any = None, 
         low, high = max(grid[0], simulated.min()), min(grid[-1], simulated.max())
         strays = ((observed < low) | (observed > high)) & (left <= observed) & (observed <= right)
         draw_rug(axes, observed[strays])
+
+    return by_group(data.used, group, ax, draw, shared="")
+
+
+def _densities_of_logs(data: _Replicates, group: Any, ax: Panels) -> Panels:
+    if data.y.min() < 0 or data.yrep.min() < 0 or not data.y.any():
+        raise BayevalError("log=True needs amounts: none below 0 in y or yrep, and some above. Leave log out.")
+
+    def draw(axes: Axes, rows: Ints) -> None:
+        observed, simulated = data.y[rows], data.of_rows(rows)
+        looks = [*_simulated_looks(len(simulated)), _OBSERVED]
+        for values, look in zip([*simulated, observed], looks, strict=True):
+            draw_density_of_logs(axes, values[values > 0], **look)
+        axes.set(xscale="log", xlabel=f"{data.label} (log axis)", ylabel="density", yticks=[])
+        if observed.any() and simulated.any():
+            fit_log_axis(axes, observed[observed > 0], simulated[simulated > 0])
+        if not (observed.all() and simulated.all()):
+            draw_zeros(axes, float(np.mean(observed == 0)), np.mean(simulated == 0, axis=1))
 
     return by_group(data.used, group, ax, draw, shared="")
 

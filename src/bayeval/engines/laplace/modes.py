@@ -2,6 +2,7 @@
 
 Given `theta` there is one mode, so the search is in `theta`. Where a prior and the data conflict, the posterior can
 side with either: more noise or a larger group sd explains the data away, and a Student-t prior can yield in its tail.
+Only a heavy-tailed family can have several modes at one `theta`, and it offers starts of its own.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayeval.engines.laplace.climb import WEAK_PRECISION, Mode, climb, climb_theta, near_the_data
+from bayeval.engines.laplace.outliers import have_valley_between, past_other_outliers
 from bayeval.engines.laplace.tails import across_each_tail
 from bayeval.engines.laplace.target import Target
 from bayeval.engines.propriety import require_noise_within_groups
@@ -32,6 +34,7 @@ def find_modes(target: Target, start: Start | None = None) -> list[Mode]:
         start = start or near_the_data(target)
         modes = [climb(target, *start)]
         require_noise_within_groups(target, modes[0])
+        _add_new(target, modes, past_other_outliers(target, modes[0]))
         in_conflict = bool(len(start[1])) and (
             is_far_from_prior(target, start[0]) or is_far_from_prior(target, modes[0].latent)
         )
@@ -51,6 +54,11 @@ def sharing_the_mass(modes: list[Mode]) -> list[Mode]:
     return [mode for mode in modes if mode.log_mass > modes[0].log_mass - 8]
 
 
+def apart_in_theta(modes: list[Mode]) -> list[Mode]:
+    """Without those whose `theta` is a heavier one's."""
+    return [mode for number, mode in enumerate(modes) if all(_are_apart(mode, other) for other in modes[:number])]
+
+
 def is_far_from_prior(target: Target, latent: Floats) -> bool:
     """A second mode gains no more than the priors' penalty, so with a small one there is no valley to cross."""
     return bool(np.maximum(target.priors.penalties(latent) - 2, 0).sum() > 1)
@@ -68,8 +76,10 @@ def without_priors(target: Target, latent: Floats, theta: Floats) -> Mode:
 def _add_new(target: Target, modes: list[Mode], starts: Iterator[Start]) -> None:
     for start in starts:
         mode = climb(target, *start)
-        if np.isfinite(mode.log_mass) and all(_are_apart(mode, other) for other in modes):
-            modes.append(mode)
+        alike = [other for other in modes if not (_are_apart(mode, other) or have_valley_between(mode, other))]
+        # A climb can stall on a plateau, so a far heavier point takes its place.
+        if np.isfinite(mode.log_mass) and all(mode.log_mass > other.log_mass + 2 for other in alike):
+            modes[:] = [*(other for other in modes if other not in alike), mode]
             modes.sort(key=lambda mode: -mode.log_mass)
             modes[:] = [mode for mode in modes if mode.log_mass > modes[0].log_mass - NEGLIGIBLE_LOG_MASS]
         if len(modes) > _MOST_MODES:

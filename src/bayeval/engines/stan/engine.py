@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from bayeval.engines.contract import DeclinedError, Task
 from bayeval.engines.draws import Draws
-from bayeval.engines.laplace.modes import sharing_the_mass
+from bayeval.engines.laplace.modes import is_far_from_prior, sharing_the_mass
+from bayeval.engines.laplace.outliers import RIVAL_OUTLIERS, RIVAL_OUTLIERS_REMEDY
 from bayeval.engines.stan.regression import regression_job
 from bayeval.engines.stan.runner import Job, run_job
 from bayeval.engines.stan.toolchain import find_cmdstan, missing_cmdstan
@@ -36,6 +37,8 @@ def sample_with_stan(task: Task) -> Draws:
 
 def _conflict(task: Task) -> DeclinedError:
     """Each chain would stay in its mode, so that the draws would have the wrong weights."""
+    if task.problem.family.has_heavy_tails and not is_far_from_prior(task.target, task.modes[0].latent):
+        return DeclinedError(RIVAL_OUTLIERS, remedy=RIVAL_OUTLIERS_REMEDY)
     first, second = (task.problem.units.in_data_units(mode.latent, mode.theta)[:, 0] for mode in task.modes[:2])
     units = task.problem.units
     gaps = abs(task.modes[0].latent - task.modes[1].latent)[units.coefficients, 0]

@@ -168,6 +168,14 @@ class Family(ABC):
         """The parameters, and the intercept."""
         raise NotImplementedError
 
+    def further_starts(self, x: Floats, errors: Floats, auxiliary: Auxiliary) -> tuple[Floats, Floats, Floats] | None:
+        """Where else the likelihood may peak, given the `errors` at one peak.
+
+        For each start: shifts of the coefficients of `x`, a shift of the first parameter, and the other parameters,
+        all on their link scales.
+        """
+        return None
+
     def telling_rows(self, y: Floats) -> Bools:
         """Those that would be impossible if `eta` ran off to infinity, but for the ones `at_ends`."""
         return np.ones(len(y), dtype=bool)

@@ -4,10 +4,13 @@ import numpy as np
 
 from bayeval.model.families.contract import SIGMA, Auxiliary, Family, FamilyParameter, weighted_total
 from bayeval.model.families.rescalings import Shift
+from bayeval.model.families.resistant_fits import NU, resistant_fits
 from bayeval.model.families.supports import REALS
 from bayeval.model.links import IDENTITY, Log
 from bayeval.model.priors import gamma
 from bayeval.support.arrays import Floats
+
+_MOST_COLUMNS_SEARCHED = 300
 
 
 class StudentT(Family):
@@ -48,6 +51,12 @@ class StudentT(Family):
         sigma, nu = auxiliary
         with np.errstate(divide="ignore"):
             return np.broadcast_to(sigma**2 * nu / np.maximum(nu - 2, 0), eta.shape)
+
+    def further_starts(self, x: Floats, errors: Floats, auxiliary: Auxiliary) -> tuple[Floats, Floats, Floats] | None:
+        if not 0 < x.shape[1] < min(len(x), _MOST_COLUMNS_SEARCHED):
+            return None
+        shifts, scales = resistant_fits(x / auxiliary[0], (errors / auxiliary[0])[:, 0])
+        return shifts, np.log(scales), self.parameters[1].link(np.full((1, 1), NU))
 
     def excess_kurtosis(self, auxiliary: Auxiliary) -> Floats:
         with np.errstate(divide="ignore"):
