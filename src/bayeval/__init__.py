@@ -51,7 +51,7 @@ from bayeval.fitting.prior_listing import prior_summary
 from bayeval.fitting.storage import load, save
 from bayeval.fitting.tables import neff_ratio, posterior_interval, rhat, tidy, weekday_means
 from bayeval.fitting.updating import update
-from bayeval.model.priors import beta, cauchy, decov, exponential, flat, gamma, lognormal, normal, student_t
+from bayeval.model.priors import DEFAULT, beta, cauchy, decov, exponential, flat, gamma, lognormal, normal, student_t
 from bayeval.plots.calibration import plot_folds, plot_pareto_k, plot_reliability, plot_residuals, ppc_pit_ecdf
 from bayeval.plots.chains import (
     mcmc_acf,
@@ -84,11 +84,13 @@ from bayeval.prediction.external import ExternalModel
 from bayeval.prediction.matrices import log_lik, posterior_epred, posterior_linpred, posterior_predict
 from bayeval.report.assessment import Report, evaluate
 from bayeval.report.findings import Finding
+from bayeval.report.improvement import Improvement, improve
 from bayeval.support.errors import BayevalError, BayevalWarning, EngineError
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "DEFAULT",
     "BayevalError",
     "BayevalWarning",
     "CrossValidation",
@@ -97,6 +99,7 @@ __all__ = [
     "ExternalModel",
     "Finding",
     "Fit",
+    "Improvement",
     "LeastSquares",
     "Loo",
     "Report",
@@ -123,6 +126,7 @@ __all__ = [
     "from_cmdstanpy",
     "gamma",
     "goodness_of_fit",
+    "improve",
     "install_cmdstan",
     "kfold",
     "least_squares",

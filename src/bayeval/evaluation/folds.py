@@ -24,6 +24,8 @@ class Plan:
     question: str  # what the result answers
     clusters: Ints | None = None
     periods: Ints | None = None  # each row's place in time, where training looks only back
+    order: pd.Series | None = None  # the values behind `periods`
+    group: pd.Series | None = None  # `clusters`, with their name
 
     @property
     def count(self) -> int:
@@ -60,11 +62,12 @@ class Plan:
 
 
 def kfold_plan(used: UsedRows, k: int, group: Any, strata: Any, folds: Any, seed: int | None) -> Plan:
-    clusters, unit = None, "row"
+    clusters, named, unit = None, None, "row"
     question = "how well does the model predict a new row like these?"
     if group is not None:
         clusters, labels = complete_groups(used, group, "group")
         name = ", ".join(map(str, labels.names))
+        named = pd.Series(clusters, used.index, name=name)
         unit, question = "group", f"how well does the model predict a whole new {name}, with none of its rows seen?"
     units = np.arange(len(used)) if clusters is None else clusters
     if folds is not None:
@@ -74,7 +77,7 @@ def kfold_plan(used: UsedRows, k: int, group: Any, strata: Any, folds: Any, seed
         _by_unit(fold, units, "folds")
         if fold.max() == 0:
             raise BayevalError("folds= puts every row in one fold, leaving none to train on. Give two labels or more.")
-        return Plan(fold + 1, f"{fold.max() + 1} folds as given: {question}", clusters)
+        return Plan(fold + 1, f"{fold.max() + 1} folds as given: {question}", clusters, group=named)
 
     n_units, k = int(units.max()) + 1, whole_number("k", k, least=2)
     if k > n_units:
@@ -87,7 +90,10 @@ def kfold_plan(used: UsedRows, k: int, group: Any, strata: Any, folds: Any, seed
     fold = np.empty(n_units, dtype=np.intp)
     fold[order] = np.arange(n_units) % k + 1
     return Plan(
-        fold[units], f"{k} {'random' if strata is None else 'stratified'} folds of {unit}s: {question}", clusters
+        fold[units],
+        f"{k} {'random' if strata is None else 'stratified'} folds of {unit}s: {question}",
+        clusters,
+        group=named,
     )
 
 
@@ -129,4 +135,4 @@ def rolling_plan(order: pd.Series, initial: int | None, horizon: int | None, ste
     window, place = np.divmod(periods - initial, step)
     fold = np.where((periods >= initial) & (place < horizon), window + 1, 0)
     question = f"how well does the model predict the next {counted(horizon, 'value')} of {order.name} from the past?"
-    return Plan(fold, f"{counted(int(fold.max()), 'rolling fold')}: {question}", periods=periods)
+    return Plan(fold, f"{counted(int(fold.max()), 'rolling fold')}: {question}", periods=periods, order=order)

@@ -11,7 +11,7 @@ import numpy as np
 from bayeval.support.arrays import Floats, Ints
 
 # Under one seed, each use has a stream of its own. A fit's sampler takes the seed alone.
-CHOICE_OF_DRAWS, OUTCOMES, NEW_GROUPS, PIT_TIES, EVEN_NOISE, BOOTSTRAP, TAIL_DENSITIES = range(7)
+CHOICE_OF_DRAWS, OUTCOMES, NEW_GROUPS, PIT_TIES, EVEN_NOISE, BOOTSTRAP, TAIL_DENSITIES, REPORT = range(8)
 
 
 def random_stream(*key: int) -> np.random.Generator:

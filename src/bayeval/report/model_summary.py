@@ -1,0 +1,93 @@
+"""What the model says: its average effects and its priors, as tables of text."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bayeval.effects.averages import avg_slopes
+from bayeval.effects.variables import model_variables
+from bayeval.fitting.fit import Fit
+from bayeval.fitting.prior_listing import prior_summary
+from bayeval.report.model_facts import columns_inside
+from bayeval.report.wording import rounded
+from bayeval.support.errors import BayevalError, counted
+from bayeval.support.randomness import random_stream
+
+_MOST_ROWS = 1000  # to average over
+_MOST_LEVELS = 12
+_MOST_VARIABLES = 12
+_MOST_PRIORS = 30
+
+
+@dataclass(frozen=True)
+class Summary:
+    effects: pd.DataFrame | None
+    effects_note: str
+    priors: pd.DataFrame
+    priors_note: str
+
+
+def summary_of(fit: Fit, scale: str) -> Summary:
+    priors = prior_summary(fit)
+    note = "What the model assumed before it saw the data, in the units of each parameter."
+    if len(priors) > _MOST_PRIORS:
+        note += f" These are {_MOST_PRIORS} of {len(priors):,}; prior_summary has them all."
+        priors = pd.concat([priors.head(_MOST_PRIORS - 5), priors.tail(5)])
+    texts = pd.DataFrame({"prior": [_prior_text(row) for _, row in priors.iterrows()]}, priors.index)
+    return Summary(*_effects(fit, scale), texts, note)
+
+
+def _effects(fit: Fit, scale: str) -> tuple[pd.DataFrame | None, str]:
+    times = columns_inside(fit, "rw", "ar", "season")
+    predictors = [variable for variable in model_variables(fit).values() if variable.is_predictor]
+    names = [
+        variable.name for variable in predictors if len(variable.levels) <= _MOST_LEVELS and variable.name not in times
+    ]
+    names = names[:_MOST_VARIABLES]
+    if not names:
+        return None, "The model has no predictor whose effect a short table can show."
+    rows = fit.used.selected
+    if len(rows) > _MOST_ROWS:
+        rows = rows.iloc[np.sort(random_stream(0).choice(len(rows), _MOST_ROWS, replace=False))]
+    try:
+        effects = avg_slopes(fit, names, rows, scale=scale)
+    except BayevalError as error:
+        return None, f"Its average effects cannot be given. {error}"
+    table = effects.table
+    labels = [
+        " ".join(
+            [
+                f"{term}: per unit" if contrast == "dY/dX" else f"{term}: {contrast.replace(' - ', ' against ')}",
+                *(f"({part})" for part in rest),
+            ]
+        )
+        for term, contrast, *rest in table.index
+    ]
+    cells = [
+        [
+            rounded(row.estimate, row.std_error),
+            f"{rounded(row.conf_low, row.std_error)} to {rounded(row.conf_high, row.std_error)}",
+        ]
+        for row in table.itertuples()
+    ]
+    note = (
+        f"{effects.description.replace('Average slope of', 'The average change in')}, as one predictor changes and the "
+        "others stay as they are. These are associations, and not proof of cause."
+    )
+    if len(predictors) > len(names):
+        note += f" The table leaves out {counted(len(predictors) - len(names), 'predictor')}."
+    return pd.DataFrame(cells, pd.Index(labels, name="predictor"), ["change", "95% interval"]), note
+
+
+def _prior_text(row: pd.Series) -> str:
+    if not np.isnan(row["adjusted_rate"]):
+        return f"{row['distribution']}, with rate {row['adjusted_rate']:.2g}"
+    if np.isnan(row["adjusted_scale"]):
+        return str(row["distribution"])
+    scale = row["adjusted_scale"]
+    df = "" if np.isnan(row["df"]) else f", {row['df']:g} df"
+    centre = rounded(row["location"], scale) if row["location"] else "0"
+    return f"{row['distribution']} around {centre}, with scale {rounded(scale, scale)}{df}"
