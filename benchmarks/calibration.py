@@ -4,6 +4,7 @@ rank of each true value among the posterior draws is uniform. The simulation sha
 
 import sys
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -103,22 +104,35 @@ def calibrate(case: Case, replications: int, *, wrong_prior: bool = False) -> Re
         with warnings.catch_warnings(action="ignore", category=be.BayevalWarning):
             fit = call(formula, data, case.family, chains=2, seed=seed, engine=case.engine, **priors)
         warned += bool(fit.troubles)
-        draws = fit.draws[list(truth)]
-        ranks.append(((draws < pd.Series(truth)).sum() + rng.random(len(truth))) / (len(draws) + 1))
+        ranks.append(ranks_of(truth, fit, rng))
+    return Result(uniformity(ranks), warned)
+
+
+def ranks_of(truth: dict[str, float], fit: be.Fit, rng: np.random.Generator) -> pd.Series:
+    draws = fit.draws[list(truth)]
+    return ((draws < pd.Series(truth)).sum() + rng.random(len(truth))) / (len(draws) + 1)
+
+
+def uniformity(ranks: list[pd.Series]) -> float:
     p_values = []
     for shares in np.transpose(ranks):
-        spread = stats.chi2(replications).cdf(np.sum(special.ndtri(shares) ** 2))  # sees a posterior too narrow or wide
+        spread = stats.chi2(len(ranks)).cdf(np.sum(special.ndtri(shares) ** 2))  # sees a posterior too narrow or wide
         p_values += [stats.kstest(shares, "uniform").pvalue, 2 * min(spread, 1 - spread)]
-    return Result(min(1.0, min(p_values) * len(p_values)), warned)
+    return min(1.0, min(p_values) * len(p_values))
 
 
-if __name__ == "__main__":
+def report(cases: list, calibrate: Callable[..., Result]) -> None:
+    """Print the table for the cases whose names have all the words on the command line."""
     print("| Model | Replications | p | Fits that warned |\n| --- | --- | --- | --- |")
     worst = 1.0
-    for case in (case for case in CASES if all(word in case.name for word in sys.argv[1:])):
+    for case in (case for case in cases if all(word in case.name for word in sys.argv[1:])):
         count = case.replications
         result = calibrate(case, count)
         worst = min(worst, result.p_value)
         name = case.name.replace("|", r"\|")
         print(f"| {name} | {count} | {result.p_value:.2f} | {result.warned} |", flush=True)
     raise SystemExit(int(worst < LEVEL))
+
+
+if __name__ == "__main__":
+    report(CASES, calibrate)
