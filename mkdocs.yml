@@ -42,6 +42,7 @@ nav:
   - Start: index.md
   - Tasks:
       - evaluate.md
+      - families.md
       - priors.md
       - weekday.md
       - forecasting.md

@@ -33,11 +33,12 @@ class Case:
     source: str
     formula: str
     family: str = "gaussian"
+    link: str | None = None
 
     @property
     def name(self) -> str:
         package, _, item = self.source.rpartition("/")
-        return f"{item} ({'simulated ' * (package == 'simulated')}{self.family})"
+        return f"{item} ({'simulated ' * (package == 'simulated')}{self.family}{f', {self.link}' if self.link else ''})"
 
     def data(self) -> pd.DataFrame:
         """Complete rows, with a 0/1 binary outcome and plain column names, so that every library reads them alike."""
@@ -53,6 +54,8 @@ class Case:
         outcome = self.formula.split(" ~ ")[0]
         if self.family == "binomial" and outcome in frame:
             frame[outcome] = pd.factorize(frame[outcome], sort=True)[0]
+        if self.family == "beta":
+            frame[outcome] /= 100  # from percentages
         return frame.astype(dict.fromkeys(frame.select_dtypes(bool), int))
 
 

@@ -29,7 +29,7 @@ def _create(prefix: Path, *packages: str) -> None:
 
 
 def _install_rstanarm(prefix: Path) -> None:
-    _create(prefix, "r-rstanarm", "r-jsonlite")
+    _create(prefix, "r-rstanarm", "r-jsonlite", "r-betareg")
 
 
 def _install_bambi(prefix: Path) -> None:
@@ -54,6 +54,8 @@ def command(library: str) -> list[Path]:
         "bayeval": (HERE.parent / ".venv-bench", _install_bayeval, "bin/python", "with_bayeval.py"),
         "rstanarm": (ENVIRONMENTS / "rstanarm", _install_rstanarm, "bin/Rscript", "with_rstanarm.R"),
         "lme4": (ENVIRONMENTS / "rstanarm", _install_rstanarm, "bin/Rscript", "with_lme4.R"),
+        "rstanarm-families": (ENVIRONMENTS / "rstanarm", _install_rstanarm, "bin/Rscript", "families_with_rstanarm.R"),
+        "bambi-families": (ENVIRONMENTS / "bambi", _install_bambi, "bin/python", "families_with_bambi.py"),
         "bambi": (ENVIRONMENTS / "bambi", _install_bambi, "bin/python", "with_bambi.py"),
         "forecasters": (ENVIRONMENTS / "forecasters", _install_forecasters, "bin/python", "with_forecasters.py"),
     }[library]

@@ -35,12 +35,13 @@ def job_for(case: Case, task: str, **settings) -> Iterator[dict]:
             "csv": str(Path(folder) / "data.csv"),
             "formula": case.formula,
             "family": case.family,
+            "link": case.link,
             "iter": 2000,
             "engine": "auto",
             "cores": os.cpu_count(),
             "repeats": 5,
         }
-        if task != "posterior":  # whose peers take no priors
+        if task not in ("posterior", "family"):  # whose peers take no priors
             job |= _priors(case, data, task)
             job["folds"] = (np.random.default_rng(0).permutation(len(data)) % 10).tolist()
         yield job | settings

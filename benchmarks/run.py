@@ -6,6 +6,7 @@ from functools import partial
 import at_scale
 import cases
 import daily_series
+import families
 import pandas as pd
 from backtest import backtest
 from contestants import Options
@@ -16,6 +17,9 @@ PARTS = {
     "chapter": chapter,
     "cv": partial(cross_validation, "10-fold cross-validation", cases.CROSS_VALIDATION),
     "discrete": partial(effective_draws, "Discrete", cases.DISCRETE),
+    "families-continuous": partial(families.effective_draws, families.CONTINUOUS),
+    "families-classes": partial(families.effective_draws, families.CLASSES),
+    "families-zeros": partial(families.effective_draws, families.WITH_ZEROS),
     "groups-gaussian": partial(effective_draws, "Gaussian hierarchical", cases.GAUSSIAN_GROUPS),
     "groups-other": partial(effective_draws, "Other hierarchical", cases.OTHER_GROUPS),
     "groups-untuned": partial(effective_draws, "Untuned hierarchical", cases.UNTUNED_GROUPS),

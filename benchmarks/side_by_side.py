@@ -71,7 +71,7 @@ def cross_validation(work: str, models: list[cases.Case], options: Options) -> I
         yield speed_up(work, case.name, ours, peers, itemgetter("seconds"), "{:.3g} s")
 
 
-def _ess_a_second(result: dict) -> float:
+def ess_a_second(result: dict) -> float:
     return result["ess"] / result["seconds"]
 
 
@@ -87,4 +87,4 @@ def effective_draws(work: str, models: list[cases.Case], options: Options) -> It
                 for result in peer.converged[:1]:
                     require_same_posterior(ours[0], result, f"{peer.name} on {case.name}", same_priors=same_priors)
             label = f"{work} ESS a second, {engines[engine]}"
-            yield speed_up(label, case.name, ours, peers, _ess_a_second, "{:,.0f}/s", is_rate=True)
+            yield speed_up(label, case.name, ours, peers, ess_a_second, "{:,.0f}/s", is_rate=True)

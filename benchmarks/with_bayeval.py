@@ -17,7 +17,7 @@ def fit_model():
     book = {"prior_intercept": be.normal(5000, 1000), "prior": be.normal(100, 40), "prior_aux": be.exponential(0.0008)}
     call = be.stan_glmer if "|" in job["formula"] else be.stan_glm
     priors = book if job["task"] == "chapter" else {}
-    return call(job["formula"], data, job["family"], iter=job["iter"], engine=job["engine"], **priors)
+    return call(job["formula"], data, job["family"], link=job["link"], iter=job["iter"], engine=job["engine"], **priors)
 
 
 def cross_validate(fit):

@@ -263,3 +263,8 @@ def test_skewed_amounts_are_checked_on_a_log_axis_with_their_zeros_apart():
     assert be.pp_check(fit, log=False).get_xscale() == "linear"
     with refusal("log=True needs amounts"):
         be.pp_check(be.update(fit, family="gaussian"), log=True)
+
+
+def test_a_tower_of_zeros_does_not_squash_the_other_counts():
+    data = frame("poisson").assign(y=[0] * 85 + [1, 2, 3, 4, 5] * 3)
+    assert "square-root" in be.pp_check(be.stan_glm("y ~ x", data, "zero_inflated_poisson", seed=1)).get_ylabel()

@@ -33,11 +33,11 @@ def without_repeats(rows: Rows) -> Rows:
 
 def _summed(rows: Rows, further_keys: tuple[Floats, ...]) -> Rows:
     keys = [
-        *further_keys,
         rows.offset,
         *rows.x.T,
         *(key for group in rows.term_rows for key in (group.codes, *group.z.T)),
     ]
+    keys += further_keys  # last, so that the rows end up sorted by them
     order = np.lexsort(keys)
     is_first = np.zeros(len(rows), dtype=bool)
     is_first[0] = True

@@ -55,7 +55,9 @@ def stan_glm(
     Args:
         formula: As in R, such as `"log(price) ~ rating * room_type"`.
         data: A pandas or Polars frame, or a dict of columns. Rows that miss a used value are dropped, with a warning.
-        family: `"gaussian"`, `"student_t"`, `"binomial"`, `"poisson"` or `"neg_binomial_2"`.
+        family: `"gaussian"`, `"student_t"`, `"gamma"`, `"lognormal"`, `"hurdle_gamma"`, `"hurdle_lognormal"`,
+            `"beta"`, `"binomial"`, `"ordinal"`, `"poisson"`, `"neg_binomial_2"`, `"zero_inflated_poisson"` or
+            `"zero_inflated_neg_binomial_2"`.
         prior: One prior for all coefficients, or a dict by term or coefficient name. The default is
             `normal(0, 2.5, autoscale=True)`; `None` is flat.
         prior_intercept: On the intercept with every predictor centred. The default is as for `prior`, and for a
@@ -64,7 +66,8 @@ def stan_glm(
             dict by name for any of the family's parameters.
         prior_PD: Ignore the outcome and draw from the priors.
         link: `"probit"` or `"cloglog"`, where the default is the logit.
-        submodels: Formulas for the family's other parameters, on the log scale, as in `{"sigma": "~ x + g"}`.
+        submodels: Formulas for the family's other parameters, as in `{"sigma": "~ x + g"}`. They are on the log
+            scale, or for `zero` the logit scale.
         weights: Frequencies, as a column's name or a whole number for each row: the fit is that of the repeated rows.
             They are not for survey weights (see `avg_predictions`) or for precisions (see `submodels`).
         offset: Added to the linear predictor: a column, an expression such as `"log(days)"`, or a value for each row.

@@ -103,7 +103,24 @@ def pp_check(
         y, yrep = (y / units.trials).rename(units.label), yrep / units.trials
     if plotfun is None and check is replicates.ppc_dens_overlay and _are_skewed_amounts(observed, yrep):
         options = {"log": True} | options
+    if plotfun is None and check is replicates.ppc_bars and _is_mostly_zeros(observed):
+        return _on_root_axis(check(y, yrep, **options))
     return check(y, yrep, **options | ({"nreps": nreps} if usual else {}))
+
+
+def _is_mostly_zeros(observed: Observed) -> bool:
+    """So that their bar would squash the others."""
+    zeros, others = np.sum(observed.y == 0), np.unique(observed.y[observed.y != 0], return_counts=True)[1]
+    return len(others) > 2 and bool(zeros > 4 * others.max())
+
+
+def _on_root_axis(panels: Panels) -> Panels:
+    for axes in np.ravel(panels):
+        top = axes.get_ylim()[1]
+        axes.set_yscale("function", functions=(lambda rows: np.sqrt(np.maximum(rows, 0)), np.square))
+        ticks = np.unique([int(float(f"{tick:.1g}")) for tick in top * np.linspace(0, 1, 7) ** 2])
+        axes.set(yticks=ticks, ylim=(0, top), ylabel="rows (square-root axis)")
+    return panels
 
 
 def _are_skewed_amounts(observed: Observed, yrep: Floats) -> bool:

@@ -189,6 +189,8 @@ def on_rows(
     chosen: Bools, y: Floats, eta: Floats, auxiliary: Auxiliary, trials: Floats
 ) -> tuple[Floats, Floats, Auxiliary, Floats]:
     """A family's arguments for some of their rows."""
+    if chosen.all():
+        return y, eta, auxiliary, trials
     return y[chosen], eta[chosen], [by if by.ndim == 1 else by[chosen] for by in auxiliary], trials[chosen]
 
 
