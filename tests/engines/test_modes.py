@@ -128,6 +128,48 @@ def test_lines_that_fan_out_far_from_zero_make_a_second_mode():
     assert follows(fit.draws["sd(Intercept|g)"], grid_quantiles(grid, density))
 
 
+@pytest.mark.parametrize("family", ["zero_inflated_poisson", "student_t"])
+def test_an_odd_group_is_put_down_to_the_family_or_to_its_own_effect_as_the_mass_says(family):
+    """Zeros are best explained by a group's effect here, and far outliers by the tails."""
+    is_counts, g = family != "student_t", np.repeat(np.arange(30), 10)
+    effects, noise = 0.2 * evenly_normal(30)[np.arange(30) * 7 % 30], np.tile(evenly_normal(10), 30)
+    y = np.round(50 * np.exp(effects[g]) + 7 * noise) * (g > 1) if is_counts else effects[g] + noise + 8 * (g == 0)
+    priors = {"prior_intercept": be.normal(3.7 * is_counts, 1e-3)}
+    priors |= {} if is_counts else {"prior_aux": {"sigma": be.normal(0.8, 1e-3)}}
+    fit = be.stan_glmer("y ~ 1 + (1 | g)", {"y": y, "g": g}, family, seed=1, **priors)
+
+    effect, sds, joint = np.linspace(-14, 10, 1601), np.geomspace(0.001, 5, 160), []
+    log_normals = stats.norm.logpdf(effect[:, None], 0, sds)
+    normals = special.softmax(log_normals, axis=0)
+    for other in np.geomspace(1e-5, 0.4, 30) if is_counts else 1 + np.geomspace(0.1, 100, 30):
+        if is_counts:
+            rows = np.log(
+                (1 - other) * stats.poisson.pmf(y[:, None], np.exp(3.7 + effect)) + other * (y == 0)[:, None] + 1e-300
+            )
+            log_prior = np.log(other) - sds + np.log(sds)
+        else:
+            rows = stats.t.logpdf((y[:, None] - effect) / 0.8, other)
+            log_prior = np.log(other * (other - 1)) - other / 10 - sds / 0.8 + np.log(sds)
+        by_group = rows.reshape(30, 10, -1).sum(axis=1)
+        peaks = by_group.max(axis=1, keepdims=True)
+        joint.append(np.log(np.exp(by_group - peaks) @ normals + 1e-300).sum(axis=0) + peaks.sum() + log_prior)
+    assert follows(fit.draws["sd(Intercept|g)"], grid_quantiles(sds, special.logsumexp(joint, axis=0)))
+
+
+def test_a_cluster_with_extreme_predictors_does_not_capture_a_student_t_line():
+    x = evenly_normal(100)
+    y = 2 * x + evenly_normal(100)[np.arange(100) * 37 % 100]
+    x[48:53] += 30
+    slope = be.stan_glm("y ~ x", {"x": x, "y": y}, "student_t", seed=1).draws.x
+
+    def best_likelihood(line):
+        scale, nu = np.geomspace(0.5, 4, 40)[:, None, None], np.geomspace(1, 50, 40)[:, None]
+        return stats.t.logpdf(y - line * x, nu, 0, scale).sum(axis=-1).max()
+
+    assert best_likelihood(2.0) > max(map(best_likelihood, np.linspace(-0.1, 0.3, 9))) + 15
+    assert slope.min() > 1.4
+
+
 @pytest.mark.filterwarnings("error::bayeval.BayevalWarning")
 class TestCautions:
     def test_a_prior_that_overrules_the_data_is_named_with_both_values(self, rides):
@@ -139,6 +181,11 @@ class TestCautions:
 
     def test_so_is_a_default_one_that_a_dispersion_gave_way_to(self):
         one_warning("overruled the data for 'Intercept'", lambda: be.stan_glm(*counts(70)[2], seed=1))
+
+    def test_so_is_one_against_separated_data(self):
+        x = evenly_normal(60)
+        one_warning("overruled", lambda: be.stan_glm("I(x > 0) ~ x", {"x": x}, "binomial", prior=be.normal(-3, 0.1)))
+        assert "overruled" not in repr(be.stan_glm("I(x > 0) ~ x", {"x": x}, "binomial", seed=1))
 
     def test_a_tight_prior_that_agrees_and_a_heavy_tail_that_yields_are_not(self, rides):
         for prior in (be.normal(58, 0.5), be.cauchy(0, 0.1)):

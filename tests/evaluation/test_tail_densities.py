@@ -76,3 +76,14 @@ def test_a_count_that_is_far_from_its_own_group(rng):
     fit = be.stan_glmer("y ~ 1 + (1 | g)", pd.DataFrame({"y": y, "g": g}), "poisson", seed=1)
     exact = evidence(slice(None)) - evidence(slice(1, None))
     assert held_out(fit, 0) == pytest.approx([exact] * 3, abs=0.3)
+
+
+@pytest.mark.filterwarnings("ignore:The prior has overruled")
+def test_an_outlier_beside_rows_whose_posterior_has_two_modes():
+    y = np.r_[60, 7 + np.random.default_rng(0).normal(size=10)]
+    intercept, sigma = np.linspace(-5, 10, 1500)[:, None], np.geomspace(0.2, 60, 500)
+    rows = stats.norm.logpdf(y[:, None, None], intercept, sigma)
+    prior = stats.norm.logpdf(intercept) - sigma + np.log(sigma)
+    exact = special.logsumexp(prior + rows.sum(axis=0)) - special.logsumexp(prior + rows[1:].sum(axis=0))
+    fit = be.stan_glm("y ~ 1", {"y": y}, prior_intercept=be.normal(0, 1), prior_aux=be.exponential(1), seed=1)
+    assert held_out(fit, 0) == pytest.approx([exact] * 3, abs=0.3)

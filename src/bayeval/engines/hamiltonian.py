@@ -39,7 +39,6 @@ def sample_in_lockstep(task: Task) -> Draws:
     warmup = _start(task)
     n_chains = sum(team.theta.shape[1] for team in warmup.teams)
     round_length = max(_ROUND, math.ceil(100 * len(warmup.tuning.regions.axes) / n_chains))
-    could_mix = sampling.per_chain >= 4 * ESS_PER_CHAIN  # with fewer draws, no tuning would pass the checks
     values = np.empty((len(problem.model.parameters.names), n_chains, math.ceil(sampling.n_draws / n_chains)))
     thinning, kept, failed, trajectories = 1, 0, 0, 0
     for attempt in range(1, _ATTEMPTS + 1):
@@ -52,7 +51,7 @@ def sample_in_lockstep(task: Task) -> Draws:
         trajectories += values[0, :, kept:].size * thinning
         draws = _judged(task, values, failed, trajectories)
         health = draws.health
-        if not health.has_failed_often and (health.has_mixed or not could_mix):
+        if not health.has_failed_often and (health.has_mixed or _is_as_good_as_it_gets(draws)):
             return draws
         if attempt == _ATTEMPTS or thinning >= _MOST_THINNING:
             break
@@ -74,6 +73,12 @@ def _start(task: Task) -> Warmup:
     n_teams, team_size = _teams(task)
     teams = [start_team(task.target, tuning, team_size, rng) for rng in task.rng.spawn(n_teams)]
     return Warmup(task.target, teams, tuning, task.sampling.cores, aim=task.sampling.adapt_delta or _USUAL_ACCEPTANCE)
+
+
+def _is_as_good_as_it_gets(draws: Draws) -> bool:
+    """Few draws fail the checks even if they are independent."""
+    per_chain = len(draws) // draws.chains
+    return per_chain < ESS_PER_CHAIN or (per_chain < 4 * ESS_PER_CHAIN and draws.health.ess > len(draws) / 2)
 
 
 def _thinning(time: float) -> int:

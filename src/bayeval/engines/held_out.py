@@ -46,13 +46,13 @@ def held_out_log_densities(model: Model, posterior: Draws, rows: Rows, rng: np.r
 
 @dataclass(frozen=True)
 class _Start:
-    """The draws in the heaviest mode of the posterior, in its standard coordinates."""
+    """The draws, in the standard coordinates of the posterior's heaviest mode."""
 
     target: Target
     mode: Mode
     theta: Floats
     z: Floats
-    log_density: Floats  # in those coordinates, and of that mode alone
+    log_density: Floats  # in those coordinates
 
     @classmethod
     def of(cls, model: Model, posterior: Draws, rng: np.random.Generator) -> _Start:
@@ -60,14 +60,9 @@ class _Start:
         chosen = np.unique(np.linspace(0, len(posterior) - 1, _DRAWS).astype(np.intp))
         latent, theta = target.units.in_standard_units(posterior.values[:, chosen])
         theta = np.vstack([theta, target.priors.draw_mixing(rng, latent)])
-        modes = find_modes(target)
-        inside = Regions.of(modes).locate(theta) == 0
-        latent, theta = latent[:, inside], theta[:, inside]
-        conditional = modes[0].approximation.given(theta, target.priors.precision(theta)[0])
-        z = conditional.standardise(latent)
-        return cls(
-            target, modes[0], theta, z, _carried(target, modes[0].approximation, theta, z) + np.log(inside.mean())
-        )
+        mode = find_modes(target)[0]
+        z = mode.approximation.given(theta, target.priors.precision(theta)[0]).standardise(latent)
+        return cls(target, mode, theta, z, _carried(target, mode.approximation, theta, z))
 
 
 def _carried(target: Target, approximation: Approximation, theta: Floats, z: Floats) -> Floats:

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeval.engines.draws import Draws
-from bayeval.engines.laplace.climb import near_the_data
+from bayeval.engines.laplace.climb import WEAK_PRECISION, near_the_data
 from bayeval.engines.laplace.columns import FixedColumns
-from bayeval.engines.laplace.modes import without_priors
+from bayeval.engines.laplace.modes import find_modes, without_priors
+from bayeval.engines.laplace.tails import without_own_prior
 from bayeval.engines.laplace.target import Target
 from bayeval.engines.problem import Problem
 from bayeval.support.arrays import collinear_columns
@@ -17,6 +18,7 @@ from bayeval.support.display import to_precision
 from bayeval.support.errors import listing, shown
 
 _CONFLICT = 3.5  # standard errors
+_UNBOUNDED_ERROR = 2.0  # in standard units
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,14 @@ def prior_conflict(problem: Problem, posterior: Draws) -> PriorConflict | None:
     with np.errstate(all="ignore"):
         alone = without_priors(target, *near_the_data(target))
         estimate, error = alone.latent[place, 0], np.sqrt(alone.conditional.variances(np.arange(place.stop)))
+        claimed = estimate.copy()
+        if (is_separated := error > _UNBOUNDED_ERROR).any():
+            # The likelihood is flat out there, so its slope at the fit must tell.
+            fitted, positions = find_modes(target)[0], np.flatnonzero(is_separated & (draws.std(axis=1) < error / 4))
+            for position, variance in zip(positions.tolist(), fitted.conditional.variances(positions), strict=True):
+                precision, score = without_own_prior(target, fitted, position, variance)
+                if precision > WEAK_PRECISION:
+                    estimate[position], error[position] = location[position] + score / precision, precision**-0.5
     shift = np.abs(mean - estimate) / error
     conflicts = np.flatnonzero((shift > _CONFLICT) & (np.abs(estimate - location) > _CONFLICT * np.hypot(error, scale)))
     if not len(conflicts):
@@ -81,7 +91,7 @@ def prior_conflict(problem: Problem, posterior: Draws) -> PriorConflict | None:
     is_intercept = model.design.has_intercept and worst == 0
     unit, centre = model.outcome_sd / model.scaling.sds[worst], problem.units.outcome_centre * is_intercept
     data_value, fit_value = (
-        to_precision(centre + unit * at[worst], 10 * unit * error[worst]) for at in (estimate, mean)
+        to_precision(centre + unit * at[worst], 10 * unit * error[worst]) for at in (claimed, mean)
     )
     name = shown(model.design.names[worst])
     names = [model.design.names[position] for position in conflicts]

@@ -1,8 +1,9 @@
 """Finding every mode that has mass.
 
-Given `theta` there is one mode, so the search is in `theta`. Where a prior and the data conflict, the posterior can
-side with either: more noise or a larger group sd explains the data away, and a Student-t prior can yield in its tail.
-Only a heavy-tailed family can have several modes at one `theta`, and it offers starts of its own.
+Each mode is another way to explain the same rows. Where a prior and the data conflict, the posterior can side with
+either: more noise or a larger group sd explains the data away, and a Student-t prior can yield in its tail. With no
+conflict, the noise, heavy tails, extra zeros and each latent term can stand in for one another. The search climbs
+from a start for each of these.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayeval.engines.laplace.climb import WEAK_PRECISION, Mode, climb, climb_theta, near_the_data
-from bayeval.engines.laplace.outliers import have_valley_between, past_other_outliers
+from bayeval.engines.laplace.outliers import have_valley_between, past_far_predictors, past_other_outliers
 from bayeval.engines.laplace.tails import across_each_tail
 from bayeval.engines.laplace.target import Target
 from bayeval.engines.propriety import require_noise_within_groups
@@ -35,6 +36,8 @@ def find_modes(target: Target, start: Start | None = None) -> list[Mode]:
         modes = [climb(target, *start)]
         require_noise_within_groups(target, modes[0])
         _add_new(target, modes, past_other_outliers(target, modes[0]))
+        _add_new(target, modes, past_far_predictors(target, modes[0]))
+        _add_new(target, modes, _with_the_family_or_a_term_alone(target, start))
         in_conflict = bool(len(start[1])) and (
             is_far_from_prior(target, start[0]) or is_far_from_prior(target, modes[0].latent)
         )
@@ -126,6 +129,22 @@ def _other_ways_to_explain_the_spread(target: Target, mode: Mode) -> Iterator[St
         theta = climb_theta(mode.approximation, theta, np.arange(target.units.n_theta), 20)[0]
         if _are_apart(replace(mode, theta=theta), mode):
             yield mode.latent, theta
+
+
+def _with_the_family_or_a_term_alone(target: Target, start: Start) -> Iterator[Start]:
+    """A group of zeros or of outliers can be put down to the family's `zero` or `nu`, or to its own effect."""
+    for axis, parameter in enumerate(target.problem.family.parameters):
+        if parameter.vanishes_at is None or not target.priors.terms:
+            continue
+        theta = start[1].copy()
+        theta[axis] = parameter.link(np.array(parameter.vanishes_at))
+        settled = climb(target, start[0], theta, held=axis, rounds=8)
+        yield settled.latent, settled.theta
+        for place, effects in zip(_sds(target), target.units.effects, strict=True):
+            latent, theta = start[0].copy(), start[1].copy()
+            latent[effects], theta[place] = 0.0, theta[place] - 4
+            settled = climb(target, latent, theta, held=place.start, rounds=8)
+            yield settled.latent, settled.theta
 
 
 def _along_each_scale(target: Target, mode: Mode) -> Iterator[Start]:

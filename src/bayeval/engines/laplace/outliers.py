@@ -19,6 +19,7 @@ RIVAL_OUTLIERS_REMEDY = (
 _MOST_CLIMBS = 6
 _HOPELESS = 20.0  # so far below the mode in log density, and a little more for each row, a start is not climbed from
 _DEEP_VALLEY = 3.0
+_NORMAL_QUARTILE = 0.6745
 
 
 def past_other_outliers(target: Target, mode: Mode) -> Iterator[tuple[Floats, Floats]]:
@@ -42,6 +43,23 @@ def past_other_outliers(target: Target, mode: Mode) -> Iterator[tuple[Floats, Fl
         if all(np.abs(moves - old).max() > 2 or abs(log_scale - old_scale) > 0.7 for old, old_scale in tried):
             tried.append((moves, log_scale))
             yield latent[:, [number]], theta[:, [number]]
+
+
+def past_far_predictors(target: Target, mode: Mode) -> Iterator[tuple[Floats, Floats]]:
+    """Rows with extreme predictors draw the line to themselves, and so never look like outliers. Fit the others."""
+    likelihood, x = target.likelihood, target.problem.x
+    if not likelihood.family.has_heavy_tails or not x.size:
+        return
+    distances = np.abs(x - np.median(x, axis=0)).max(axis=1)
+    central = distances <= np.quantile(distances, 0.75)
+    errors = (likelihood.y - likelihood.predictors(mode.latent, mode.theta).eta)[central]
+    shift = np.linalg.lstsq(x[central], errors, rcond=1e-8)[0]
+    scale = np.median(np.abs(errors - x[central] @ shift)) / _NORMAL_QUARTILE
+    if scale > 0 and np.abs(x @ shift).max() > 3 * scale:
+        latent, theta = mode.latent.copy(), mode.theta.copy()
+        latent[target.units.coefficients] += shift
+        theta[0], theta[1 : target.units.n_auxiliary] = np.log(scale), 0.0
+        yield latent, theta
 
 
 def have_valley_between(first: Mode, second: Mode) -> bool:

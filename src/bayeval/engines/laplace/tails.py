@@ -18,7 +18,7 @@ _WORTH_TRYING = 20.0  # how far below the present peak the estimate of another m
 def across_each_tail(target: Target, mode: Mode) -> Iterator[tuple[Floats, Floats]]:
     priors, variances = target.priors, mode.conditional.variances(target.priors.heavy)
     for number, position in enumerate(priors.heavy.tolist()):
-        precision, score = _without_own_prior(target, mode, position, variances[number])
+        precision, score = without_own_prior(target, mode, position, variances[number])
         if not precision > 0:
             continue
         axis = priors.mixing.start + number
@@ -49,7 +49,7 @@ def _other_peaks(heights: Floats, now: int) -> Iterator[int]:
             yield peak
 
 
-def _without_own_prior(target: Target, mode: Mode, position: int, variance: float) -> tuple[float, float]:
+def without_own_prior(target: Target, mode: Mode, position: int, variance: float) -> tuple[float, float]:
     """The precision that the rest of the model gives a coefficient, and its score at the prior's location."""
     precision = target.priors.precision(mode.theta)[0]
     own, mean = precision.fixed[position, 0], mode.latent[position, 0]

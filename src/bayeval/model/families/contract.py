@@ -34,6 +34,8 @@ class FamilyParameter:
     in_outcome_units: bool = False
     scales_group_terms: bool = False  # it is the unit of the decov prior
     allows_flat_prior: bool = False
+    # Near this value it has no part, and a latent term may explain the same rows. That can be a mode of its own.
+    vanishes_at: float | None = None
 
     @property
     def stands_alone(self) -> bool:

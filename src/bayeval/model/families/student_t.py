@@ -15,7 +15,7 @@ _MOST_COLUMNS_SEARCHED = 300
 
 class StudentT(Family):
     name, support, link, rescaling = "student_t", REALS, IDENTITY, Shift()
-    parameters = (SIGMA, FamilyParameter("nu", gamma(2, 0.1), Log(floor=1.0), typical=7.0))
+    parameters = (SIGMA, FamilyParameter("nu", gamma(2, 0.1), Log(floor=1.0), typical=7.0, vanishes_at=100.0))
     has_heavy_tails = True
 
     def log_density(self, y: Floats, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from bayeval.model.families.contract import Auxiliary, Family, FamilyParameter, on_rows, weighted_total
@@ -96,6 +98,7 @@ class ZeroInflated(WithZeros):
 
     def __init__(self, base: MergeableFamily) -> None:
         super().__init__(f"zero_inflated_{base.name}", base)
+        self.parameters = (*base.parameters, replace(ZERO, vanishes_at=0.002))
 
     def _own_zeros(self, eta: Floats, auxiliary: Auxiliary) -> Floats:
         """The chance of a zero that is the base family's."""
