@@ -12,10 +12,7 @@ import pandas as pd
 from report_scenarios import DEPENDENT, RIGHT, WRONG, Scenario
 
 import bayeval as be
-from bayeval.report.checks import run_checks
-from bayeval.report.evidence import Request, on_fitted_rows
-from bayeval.report.fairness import Groups
-from bayeval.report.remedies import with_remedy
+from bayeval.report.checks import problems_of
 
 Call = Callable[[Scenario, np.random.Generator, int], be.Report]
 
@@ -26,13 +23,6 @@ def repeated(count: int, data_seed: int = 0) -> Iterator[tuple[np.random.Generat
     with warnings.catch_warnings(action="ignore", category=be.BayevalWarning):
         for seed in range(count):
             yield rng, seed
-
-
-def problems_of(fit: be.Fit, by: str | None = None, **arguments: str) -> list[be.Finding]:
-    """Those of `evaluate`, without the cross-validation that takes most of its time and that only sizes its errors."""
-    evidence = on_fitted_rows(fit, Request(**arguments))
-    findings = run_checks(evidence, Groups.of(evidence, by, 0.5) if by else None)
-    return [with_remedy(finding, evidence) for finding in findings if finding.status == "problem"]
 
 
 def alarm_rate(scenario: Scenario, count: int, data_seed: int = 0) -> float:

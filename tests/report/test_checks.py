@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import report_alarms
 from numpy.testing import assert_allclose
-from report_alarms import problems_of, repeated
+from report_alarms import repeated
 from report_scenarios import DEPENDENT, RIGHT, WRONG
 from scipy import stats
 
@@ -13,7 +13,7 @@ import bayeval as be
 from bayeval.model.families import FAMILIES
 from bayeval.prediction.from_fit import FitPredictions
 from bayeval.report import residuals, shape_checks
-from bayeval.report.checks import run_checks
+from bayeval.report.checks import problems_of, run_checks
 from bayeval.report.evidence import Request, on_fitted_rows
 from bayeval.report.significance import Partition, Reference
 

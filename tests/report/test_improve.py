@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from helpers import refusal
 from pandas.testing import assert_frame_equal
-from report_scenarios import RIGHT, WRONG
+from report_scenarios import RIGHT, WRONG, streaks
 
 import bayeval as be
 from bayeval.report.trials import Comparison
@@ -58,6 +58,15 @@ def test_a_logarithm_never_gets_tails_that_leave_it_without_a_mean():
     fit = be.stan_glm("log(y) ~ 1", data, seed=1)
     assert "extremes" in {problem.check for problem in be.evaluate(fit).problems}
     assert np.isfinite(be.posterior_epred(be.improve(fit).fit, scale="original")).all()
+
+
+def test_a_weekday_model_gains_a_time_term_on_rolling_folds():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"y": streaks(rng, 120, 0.9)}, pd.date_range("2020-01-01", periods=120))
+    better = be.improve(be.fit_weekday(data, "y", seed=1))
+    assert better.fit.model.design.has_time_terms
+    assert "rolling" in better.method
+    assert eval(better.code, {"be": be, "data": data}).formula == better.fit.formula
 
 
 def test_rows_that_were_dropped_are_not_warned_of_again():

@@ -11,6 +11,7 @@ from bayeval.engines.metropolis import sample_by_metropolis
 from bayeval.engines.prior_draws import sample_priors
 from bayeval.engines.problem import Problem
 from bayeval.engines.propriety import require_proper
+from bayeval.engines.rough import ROUGH, sample_roughly
 from bayeval.engines.settings import Sampling
 from bayeval.engines.stan.engine import sample_with_stan
 from bayeval.model.specification import Model
@@ -58,6 +59,8 @@ def _first_that_accepts(task: Task) -> Draws:
     asked, design = task.sampling.engine, task.problem.model.design
     if not design.impropriety:
         require_proper(task.problem)
+    if asked == ROUGH:
+        return sample_roughly(task)
     declined: list[DeclinedError] = []
     for engine in ENGINES:
         if asked in ("auto", engine.name):

@@ -10,7 +10,7 @@ import numpy as np
 
 from bayeval.engines.contract import DeclinedError, Task
 from bayeval.engines.draws import Draws
-from bayeval.engines.health import ESS_PER_CHAIN
+from bayeval.engines.health import ESS_PER_CHAIN, Health
 from bayeval.engines.laplace.modes import apart_in_theta, sharing_the_mass
 from bayeval.engines.laplace.outliers import RIVAL_OUTLIERS, RIVAL_OUTLIERS_REMEDY
 from bayeval.engines.laplace.regions import Regions
@@ -23,6 +23,7 @@ from bayeval.support.workers import map_in_threads, progress
 
 _ROUND = 12
 _ATTEMPTS = 4
+_BRIEF_CHAINS = 16
 _FEWEST_CELLS_FOR_THREADS = 150_000
 _USUAL_ACCEPTANCE = 0.8
 _WAITING_CELLS = 2**17  # of draws that are converted together
@@ -65,12 +66,24 @@ def sample_in_lockstep(task: Task) -> Draws:
     raise DeclinedError("the NumPy engine's chains failed their checks", draws)
 
 
-def _start(task: Task) -> Warmup:
+def sample_briefly(task: Task) -> Draws:
+    """One warm-up and one run of few chains, unthinned and unchecked."""
+    warmup = _start(task, (1, _BRIEF_CHAINS))
+    warmup.run(_ROUND, lambda: None)
+    parameters, n_draws = task.problem.model.parameters, task.sampling.n_draws
+    values = np.empty((len(parameters.names), _BRIEF_CHAINS, math.ceil(n_draws / _BRIEF_CHAINS)))
+    _fill(task, warmup, values, 1)
+    return Draws(
+        parameters, values.reshape(len(values), -1)[:, :n_draws], "numpy", Health(task.sampling.chains, ess=0.0)
+    )
+
+
+def _start(task: Task, shape: tuple[int, int] | None = None) -> Warmup:
     regions = Regions.of(apart_in_theta(task.modes))
     if len(task.modes) == 1 and not task.problem.is_quadratic and not task.problem.priors.has_heavy_tails:
         regions = replace(regions, warp=Warp.where_skewed(task.modes[0].approximation))
     tuning = Tuning(regions, theta_proposal(regions) if len(regions.axes) else None)
-    n_teams, team_size = _teams(task)
+    n_teams, team_size = shape or _teams(task)
     teams = [start_team(task.target, tuning, team_size, rng) for rng in task.rng.spawn(n_teams)]
     return Warmup(task.target, teams, tuning, task.sampling.cores, aim=task.sampling.adapt_delta or _USUAL_ACCEPTANCE)
 

@@ -9,8 +9,9 @@ from bayeval.engines.draws import Draws
 from bayeval.engines.health import Health
 from bayeval.engines.laplace.climb import Mode
 from bayeval.engines.laplace.target import Target, finite_or_lowest
-from bayeval.engines.mcmc.independence import PoorProposalError, run_independence_chains
+from bayeval.engines.mcmc.independence import LogDensity, PoorProposalError, run_independence_chains
 from bayeval.engines.mcmc.mixture import Component, Mixture
+from bayeval.engines.problem import Problem
 from bayeval.support.arrays import Floats
 from bayeval.support.workers import map_in_threads
 
@@ -19,18 +20,18 @@ _MOST_THINNING = 8  # beyond this, Hamiltonian moves are quicker
 _TASK_CELLS = 2**17
 
 
-def sample_by_metropolis(task: Task) -> Draws:
-    problem, sampling, units = task.problem, task.sampling, task.problem.units
-    size = units.n_latent + units.n_theta
-    if (
-        problem.term_rows
-        or problem.priors.has_heavy_tails
-        or size > _MOST_PARAMETERS
-        or problem.model.design.impropriety
-    ):
-        raise DeclinedError("one proposal cannot cover all its parameters")
-    target, heaviest = task.target, task.modes[0].log_mass
-    components = [_component(target, mode, heaviest) for mode in task.modes]
+def suits_one_proposal(problem: Problem) -> bool:
+    is_small = problem.units.n_latent + problem.units.n_theta <= _MOST_PARAMETERS
+    return is_small and not (problem.term_rows or problem.priors.has_heavy_tails or problem.model.design.impropriety)
+
+
+def joint_proposal(task: Task) -> Mixture:
+    components = [_component(task.target, mode, task.modes[0].log_mass) for mode in task.modes]
+    return Mixture.at(components, df=20.0 + 4 * (task.problem.units.n_latent + task.problem.units.n_theta))
+
+
+def joint_density(task: Task) -> LogDensity:
+    problem, sampling, units, target = task.problem, task.sampling, task.problem.units, task.target
 
     def block_density(points: Floats) -> Floats:
         with np.errstate(all="ignore"):  # a far proposal may overflow, and is then rejected
@@ -43,10 +44,16 @@ def sample_by_metropolis(task: Task) -> Draws:
         with np.errstate(all="ignore"):
             return finite_or_lowest(density + target.likelihood.normaliser(points[units.n_latent :]))
 
+    return log_density
+
+
+def sample_by_metropolis(task: Task) -> Draws:
+    problem, sampling, units = task.problem, task.sampling, task.problem.units
+    if not suits_one_proposal(problem):
+        raise DeclinedError("one proposal cannot cover all its parameters")
     try:
-        proposal = Mixture.at(components, df=20.0 + 4 * size)
         chains = run_independence_chains(
-            log_density, proposal, sampling.chains, sampling.per_chain, task.rng, _MOST_THINNING
+            joint_density(task), joint_proposal(task), sampling.chains, sampling.per_chain, task.rng, _MOST_THINNING
         )
     except PoorProposalError as failure:
         raise DeclinedError(str(failure)) from None

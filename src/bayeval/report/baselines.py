@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayeval.engines.dispatch import sample
-from bayeval.engines.settings import Sampling
+from bayeval.engines.rough import roughly
 from bayeval.evaluation.cross_validation import Subject, join_folds
 from bayeval.evaluation.fold_runs import run_folds
 from bayeval.evaluation.fold_workers import FunctionCaller, Refitter, SharedDesign
@@ -40,11 +40,6 @@ class Baseline:
     scored: ScoredRows
 
 
-def quick_sampling(fit: Fit) -> Sampling:
-    """Draws enough for an average score, though not for an estimate of a parameter."""
-    return Sampling.checked(1, 800, fit.sampling.seed, "numpy", None, None, fit.sampling.cores)
-
-
 def in_folds(fit: Fit, plan: Plan, ordering: Ordering | None, intervals: Intervals, scale: str) -> Baseline:
     outcome = fit.model.design.outcome
     y = observed_outcome(outcome, fit.model.rows.y, requested_transform(outcome, scale)).y
@@ -55,14 +50,14 @@ def in_folds(fit: Fit, plan: Plan, ordering: Ordering | None, intervals: Interva
         name = f"a seasonal naive baseline (the last value of the same {cycle.name})"
     else:
         model = _intercept_only(fit)
-        worker = Refitter(SharedDesign(model), quick_sampling(fit), intervals, scale, (0, fit.resolved_seed))
+        worker = Refitter(SharedDesign(model), roughly(fit.sampling), intervals, scale, (0, fit.resolved_seed))
         subject, name = Subject("", worker, fit.used, intervals, scale, model), _NO_PREDICTORS
     return Baseline(name, join_folds(subject, plan, run_folds(subject.worker, plan)))
 
 
 def on_new_rows(fit: Fit, judged: ScoredRows, scale: str) -> Baseline:
     model = _intercept_only(fit)
-    draws = sample(model, quick_sampling(fit), random_stream(fit.resolved_seed))
+    draws = sample(model, roughly(fit.sampling), random_stream(fit.resolved_seed))
     rows = model.design.encode(judged.used.selected, "data", outcome=True)
     source = FitPredictions(model.design, draws, rows, fit.resolved_seed, scale=scale, fitted_to=model)
     resolved = Resolved(source, judged.used, False, model.design)

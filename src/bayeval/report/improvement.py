@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import textwrap
+from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -29,13 +31,20 @@ class Improvement(Printable):
     """
 
     fit: Fit
-    report: Report
     steps: pd.DataFrame
     code: str  # the call that gives `fit`, from the frame `data`
-    method: str = ""  # the folds that the steps were judged on
+    method: str  # the folds that the steps were judged on
+    arguments: dict[str, Any]  # for `evaluate`
+
+    @cached_property
+    def report(self) -> Report:
+        """Of `fit`. Its cross-validation runs when it is first asked for."""
+        return evaluate(self.fit, **self.arguments)
 
     def _sections(self) -> list[Section]:
-        problems = ", ".join(dict.fromkeys(problem.check for problem in self.report.problems))
+        from bayeval.report.checks import problems_of
+
+        problems = ", ".join(dict.fromkeys(problem.check for problem in problems_of(self.fit, **self.arguments)))
         left = f"Still there: {problems}. See .report." if problems else "No check finds a problem in it."
         if self.steps.empty:
             return [f"No fix applies, so the fit comes back as it is. {left}", self.code]
@@ -77,7 +86,7 @@ def improve(fit: Fit, by: Any = None, order: Any = None, group: Any = None) -> I
         best = _refitted(fit, search.current.fit)
     steps = pd.DataFrame([step.as_row() for step in search.steps], columns=_STEP_COLUMNS).astype({"kept": bool})
     method = search.current.held_out.scheme.method if search.current.held_out else ""
-    return Improvement(best, evaluate(best, by=by, order=order, group=group), steps, _code(fit, best), method)
+    return Improvement(best, steps, _code(fit, best), method, deepcopy({"by": by, "order": order, "group": group}))
 
 
 def _refitted(fit: Fit, trial: Fit) -> Fit:

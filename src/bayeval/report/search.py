@@ -14,10 +14,10 @@ from bayeval.fitting.fit import Fit
 from bayeval.report.checks import run_checks
 from bayeval.report.evidence import Evidence, Request, on_fitted_rows
 from bayeval.report.findings import Finding
-from bayeval.report.held_out import CrossValidated, Scheme, cross_validate, schemes_for
+from bayeval.report.held_out import CrossValidated, Scheme, schemes_for
 from bayeval.report.model_facts import has_mean
 from bayeval.report.remedies import Remedy, on_complete_rows, remedies_for
-from bayeval.report.trials import Comparison, compare, fitted, quickly
+from bayeval.report.trials import Comparison, compare, fitted, held_out
 from bayeval.report.wording import arguments_code, call_code
 from bayeval.support.errors import BayevalError
 
@@ -85,7 +85,7 @@ class Search:
             order = structure.ordering.column or structure.ordering.order
         if structure.clusters and group is not None:
             group = list(structure.clusters.columns) or structure.clusters.groups.codes
-        self.current.fit, self.current.request = quickly(on_complete_rows(fit)), Request(order, group)
+        self.current.fit, self.current.request = on_complete_rows(fit), Request(order, group)
         self.schemes: list[Scheme] = []
         self.tried = {call_code(self.current.fit)}
 
@@ -119,9 +119,9 @@ class Search:
                 return None
             self.tried.add(call_code(fit))
             candidate = Candidate(fit, self.current.request)
-            candidate.held_out = cross_validate(fit, self.schemes, self.scale)
+            candidate.held_out = held_out(fit, self.schemes, self.scale)
             if candidate.held_out.scheme is not before.scheme:
-                before = cross_validate(self.current.fit, [candidate.held_out.scheme], self.scale)
+                before = held_out(self.current.fit, [candidate.held_out.scheme], self.scale)
         except BayevalError as error:
             return Step(problem.check, remedy.fix, None, reason=f"could not be fitted: {error}"), None
         finally:
@@ -146,7 +146,7 @@ class Search:
             elif not self.schemes:
                 self.schemes = schemes_for(current.fit, current.evidence.structure, _FOLDS)
         if current.held_out is None:
-            current.held_out = cross_validate(current.fit, self.schemes, self.scale)
+            current.held_out = held_out(current.fit, self.schemes, self.scale)
         return current.held_out
 
 

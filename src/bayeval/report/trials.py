@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from bayeval.engines.dispatch import sample
-from bayeval.engines.settings import Sampling
+from bayeval.engines.rough import roughly
 from bayeval.evaluation.scored import ScoredRows
 from bayeval.fitting.fit import Fit
 from bayeval.fitting.recipes import Regression
 from bayeval.fitting.updating import revised
 from bayeval.model.formula_design import FormulaDesign
-from bayeval.report.held_out import CrossValidated
+from bayeval.report.held_out import CrossValidated, Scheme, cross_validate
 from bayeval.support.randomness import random_stream
 
 CLEAR_GAIN = 2.0  # standard errors
@@ -68,17 +68,17 @@ def _have_comparable_densities(first: ScoredRows, second: ScoredRows) -> bool:
     return one == other and are_finite and not has_unmodelled_zeros
 
 
-def quickly(fit: Fit) -> Fit:
-    """With the settings for trials, which need only averages over rows, and never wait for a compiler."""
-    seed = fit.resolved_seed
-    return replace(fit, sampling=Sampling.checked(1, 2000, seed, "numpy", None, None, fit.sampling.cores))
+def held_out(fit: Fit, schemes: list[Scheme], scale: str) -> CrossValidated:
+    """With rough draws, which are enough for averages over rows and never wait for a compiler."""
+    rough = replace(fit, sampling=roughly(fit.sampling), posterior=replace(fit.posterior, engine="numpy"))
+    return cross_validate(rough, schemes, scale)
 
 
 def fitted(fit: Fit, fix: dict[str, Any]) -> Fit:
-    """`update`, without its warnings."""
+    """`update`, without its warnings and with rough draws."""
     recipe, sampling, model, used = revised(fit, **fix)
     if isinstance(recipe, Regression) and " - " in recipe.formula and recipe.offset is None:
         assert isinstance(model.design, FormulaDesign)
         recipe = replace(recipe, formula=model.design.formula.source)  # without the terms that were taken out
-    posterior = sample(model, sampling, random_stream(fit.resolved_seed))
+    posterior = sample(model, roughly(sampling), random_stream(fit.resolved_seed))
     return Fit(recipe.settled(model), sampling, model, used, posterior, fit.resolved_seed)
