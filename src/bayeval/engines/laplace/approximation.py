@@ -29,7 +29,7 @@ class Approximation:
         self.expansion, self.priors = expansion, expansion.target.priors
         is_small = expansion.n_inner <= _LARGEST_STACKED
         self.is_stacked = is_small and (expansion.outer is None or expansion.outer.can_reduce_many)
-        self._first_outer = len(self.priors.terms) - len(expansion.target.units.outer_terms)
+        self.first_outer = len(self.priors.terms) - len(expansion.target.units.outer_terms)
         self._offset = (expansion.origin - self.priors.location)[: expansion.n_inner]
         self._diagonal: Matrix = expansion.inner.diagonal()[:, None]
 
@@ -41,7 +41,7 @@ class Approximation:
     @cached
     def _frozen(self) -> Frozen:
         theta = self.expansion.theta
-        return Frozen(self._single(theta, self.priors.precision(theta)[0])[0], self._first_outer, _LARGEST_STACKED)
+        return Frozen(self._single(theta, self.priors.precision(theta)[0])[0], self.first_outer, _LARGEST_STACKED)
 
     def exactly_given(self, theta: Floats, precision: LatentPrecision) -> tuple[Conditional, Floats]:
         """With what the quadratic and the prior gain from the origin to the mean. A large block takes one `theta`."""
@@ -62,9 +62,15 @@ class Approximation:
     def _log_marginal(self, theta: Floats) -> Floats:
         precision, density = self.priors.precision(theta)
         conditional, gain = self.exactly_given(theta, precision)
-        density += self._log_likelihood_at_centre(theta, conditional.weight) - conditional.weight * self.expansion.drop
+        return self.with_likelihood(theta, precision, conditional, density + gain)
+
+    def with_likelihood(
+        self, theta: Floats, precision: LatentPrecision, conditional: Conditional, rest: Floats
+    ) -> Floats:
+        """`rest` of the marginal density, with the likelihood and the prior at the origin, and the volume."""
+        density = self._log_likelihood_at_centre(theta, conditional.weight) - conditional.weight * self.expansion.drop
         density -= self._offset[: len(precision.fixed), 0] ** 2 @ precision.fixed / 2
-        return finite_or_lowest(density + gain + conditional.log_jacobian)
+        return finite_or_lowest(density + rest + conditional.log_jacobian)
 
     def _log_likelihood_at_centre(self, theta: Floats, weight: Floats) -> Floats:
         target = self.expansion.target
@@ -88,12 +94,12 @@ class Approximation:
         expansion, size = self.expansion, self.expansion.n_inner
         weight = expansion.weight(theta)
         matrices = expansion.inner[:, :, None] * weight
-        rows, columns, values = precision.first(self._first_outer).entries()
+        rows, columns, values = precision.first(self.first_outer).entries()
         matrices[rows, columns] += values
         np.einsum("aas->as", matrices)[:] += _RIDGE * weight * self._diagonal
-        score, gain, outer = self._inner_score(weight, precision), np.zeros(len(weight)), None
+        score, gain, outer = self.inner_score(weight, precision), np.zeros(len(weight)), None
         if expansion.outer is not None:
-            outer = expansion.outer.root(weight, precision.terms[self._first_outer :])
+            outer = expansion.outer.root(weight, precision.terms[self.first_outer :])
             reductions = expansion.outer.reductions(outer)
             reductions *= weight**2
             matrices -= reductions[:size, :size]
@@ -107,9 +113,9 @@ class Approximation:
         expansion, block = self.expansion, self.expansion.outer
         weight = expansion.weight(theta)
         matrix = self._with_prior(weight[0], precision)
-        score, gain, outer = self._inner_score(weight, precision), np.zeros(1), None
+        score, gain, outer = self.inner_score(weight, precision), np.zeros(1), None
         if block is not None:
-            outer = block.root(weight, precision.terms[self._first_outer :])
+            outer = block.root(weight, precision.terms[self.first_outer :])
             matrix = matrix - weight[0] ** 2 * block.reduction(outer)
             outer_mean = outer.solve(weight * block.score)
             score -= weight * (block.coupling_transposed @ outer_mean)
@@ -120,14 +126,14 @@ class Approximation:
 
     def _with_prior(self, weight: float, precision: LatentPrecision) -> Matrix:
         matrix = weight * self.expansion.inner
-        rows, columns, values = precision.first(self._first_outer).entries()
+        rows, columns, values = precision.first(self.first_outer).entries()
         values = values[:, 0] + _RIDGE * weight * self._diagonal[rows, 0] * (rows == columns)
         if isinstance(matrix, np.ndarray):
             matrix[rows, columns] += values
             return matrix
         return matrix + type(matrix)((values, (rows, columns)), matrix.shape)
 
-    def _inner_score(self, weight: Floats, precision: LatentPrecision) -> Floats:
+    def inner_score(self, weight: Floats, precision: LatentPrecision) -> Floats:
         score, n_fixed = self.expansion.score[: self.expansion.n_inner] * weight, len(precision.fixed)
         score[:n_fixed] -= precision.fixed * self._offset[:n_fixed]
         return score

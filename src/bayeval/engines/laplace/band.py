@@ -7,7 +7,6 @@ from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg.blas import dtbsv
 from scipy.linalg.lapack import dpbtrf, dtbtrs
 
 from bayeval.engines.laplace.columns import Matrix
@@ -16,23 +15,51 @@ from bayeval.engines.laplace.roots import Root
 from bayeval.model.latent import LatentTerm, Precision, Tridiagonal
 from bayeval.support import limits
 from bayeval.support.arrays import Floats, Ints
-from bayeval.support.caching import cached
 
+_MOST_SERIES_TOGETHER = 50
 _MOST_PRECISION_RATIO = 1e9  # past it rounding decides the density; an sd's share of the mass there is about 1e-4
 
 
-def band_order(terms: Sequence[LatentTerm]) -> Ints:
-    """Their effects by series and then by time; or by time first, where one term's series cut across another's."""
+def band_order(terms: Sequence[LatentTerm]) -> tuple[Ints, int]:
+    """Their effects by series and then by time, and the number of series.
+
+    Where one term's series cut across another's, all are one series, taken by time first.
+    """
     series, times = map(np.concatenate, zip(*(term.effect_times() for term in terms), strict=True))
-    are_alike = len({term.grouped_by for term in terms}) == 1
-    return np.lexsort((times, series) if are_alike else (series, times))
+    if len({term.grouped_by for term in terms}) > 1:
+        return np.lexsort((series, times)), 1
+    return np.lexsort((times, series)), int(series.max()) + 1
+
+
+def band_templates(
+    terms: Sequence[LatentTerm], priors: Sequence[Precision], information: Matrix, places: Ints
+) -> Floats:
+    """The information, then the pattern of each of the priors' values, as (templates, effects, diagonals).
+
+    Effects are at their `places`, each with its entries from the diagonal down.
+    """
+    entries = sparse.coo_array(information)
+    parts = [(entries.row, entries.col, np.zeros(entries.nnz, dtype=np.intp), entries.data)]
+    start, n_templates = 0, 1
+    for term, prior in zip(terms, priors, strict=True):
+        assert isinstance(prior, Tridiagonal)
+        rows, columns, kinds = prior.pattern()
+        parts.append((rows + start, columns + start, kinds + n_templates, np.ones(len(rows))))
+        start, n_templates = start + term.size, n_templates + len(prior.values)
+    rows, columns, templates, values = map(np.concatenate, zip(*parts, strict=True))
+    columns = places[columns]
+    depths = places[rows] - columns
+    kept = (depths >= 0) & (values != 0)
+    width = int(depths[kept].max()) + 1
+    way_out = "Give all time terms the same series, as in rw(t | g) + ar(t | g), or use fewer."
+    limits.enforce_matrix(start, width, limits.BAND_CELLS, "the time terms' precision", way_out)
+    bands = np.zeros((n_templates, start, width))
+    bands[templates[kept], columns[kept], depths[kept]] = values[kept]
+    return bands
 
 
 class BandBlock(OuterBlock["BandRoot"]):
-    """Its precision is a weighted sum of `templates`: the information, and the pattern of each of the priors' values.
-
-    They are (templates, effects, diagonals), with the effects in `order` and each one's entries from the diagonal down.
-    """
+    """Its precision is a weighted sum of `templates`."""
 
     def __init__(
         self,
@@ -45,30 +72,26 @@ class BandBlock(OuterBlock["BandRoot"]):
         is_exact: bool,
     ) -> None:
         super().__init__(coupling, score)
-        self.order, self.is_exact = band_order(terms), is_exact
+        (self.order, n_series), self.is_exact = band_order(terms), is_exact
         self.places = np.argsort(self.order)
-        entries = sparse.coo_array(information)
-        parts = [(entries.row, entries.col, np.zeros(entries.nnz, dtype=np.intp), entries.data)]
-        start, n_templates = 0, 1
-        for term, prior in zip(terms, priors, strict=True):
-            assert isinstance(prior, Tridiagonal)
-            rows, columns, kinds = prior.pattern()
-            parts.append((rows + start, columns + start, kinds + n_templates, np.ones(len(rows))))
-            start, n_templates = start + term.size, n_templates + len(prior.values)
-        rows, columns, templates, values = map(np.concatenate, zip(*parts, strict=True))
-        columns = self.places[columns]
-        depths = self.places[rows] - columns
-        kept = (depths >= 0) & (values != 0)
-        width = int(depths[kept].max()) + 1
-        way_out = "Give all time terms the same series, as in rw(t | g) + ar(t | g), or use fewer."
-        limits.enforce_matrix(start, width, limits.BAND_CELLS, "the time terms' precision", way_out)
-        self.templates = np.zeros((n_templates, start, width))
-        self.templates[templates[kept], columns[kept], depths[kept]] = values[kept]
+        self.templates = band_templates(terms, priors, information, self.places)
+        n_templates, _, width = self.templates.shape
         self._typical_information = float(self.templates[0, :, 0].mean())
+
+        by_series = self.templates.reshape(n_templates, n_series, -1, width)
+        share_a_band = bool((by_series == by_series[:, :1]).all())
+        if share_a_band:
+            self.templates = by_series[:, 0].copy()
+        if sparse.issparse(coupling):
+            with_score = sparse.hstack([coupling, sparse.csr_array(score)], format="csr")
+        else:
+            with_score = np.hstack([coupling, score])
+        self._columns = _DistinctColumns(with_score[self.order], n_series, share_a_band=share_a_band)
+        self.solved_cells = sum(own.size for _, own in self._columns.stretches)
 
     @property
     def cells(self) -> int:
-        return self.templates[0].size
+        return max(self.templates[0].size, len(self.order))
 
     def root(self, weight: Floats, priors: Sequence[Precision]) -> BandRoot:
         values = [prior.values for prior in priors if isinstance(prior, Tridiagonal)]
@@ -82,7 +105,12 @@ class BandBlock(OuterBlock["BandRoot"]):
         return root
 
     def reductions(self, root: BandRoot) -> Floats:
-        return np.stack([self._reduction(band) for band in root.bands], axis=-1)
+        size = self.coupling.shape[1] + 1
+        reductions = np.empty((size * size, len(root.log_determinant)))
+        for chain, band in enumerate(root.bands):
+            whitened = (dtbtrs(band[stretch].T, columns, uplo="L")[0] for stretch, columns in self._columns.stretches)
+            reductions[:, chain] = self._columns.sums @ np.concatenate([(own.T @ own).ravel() for own in whitened])
+        return reductions.reshape(size, size, -1)
 
     def reduction(self, root: BandRoot) -> Matrix:
         return self.reductions(root)[:-1, :-1, 0]
@@ -90,20 +118,41 @@ class BandBlock(OuterBlock["BandRoot"]):
     def diagonal_reductions(self, root: BandRoot) -> Floats:
         return np.einsum("aas->as", self.reductions(root))[:-1]
 
-    def _reduction(self, band: Floats) -> Floats:
-        whitened = dtbtrs(band.T, self._columns, uplo="L")[0]
-        return whitened.T @ whitened
 
-    @cached
-    def _columns(self) -> Floats:
-        coupling = self.coupling.toarray() if sparse.issparse(self.coupling) else self.coupling
-        return np.asfortranarray(np.hstack([coupling, self.score])[self.order])
+class _DistinctColumns:
+    """[C h] cut by series, less the columns that are 0 there or that repeat another under the same band."""
+
+    def __init__(self, columns: Matrix, n_series: int, *, share_a_band: bool) -> None:
+        length, size = columns.shape[0] // n_series, columns.shape[1]
+        together = _MOST_SERIES_TOGETHER if share_a_band else 1
+        self.stretches: list[tuple[slice, Floats]] = []  # of the band, with their columns
+        targets, sources, n_products = [], [], 0
+        for first in range(0, n_series, together):
+            positions: dict[bytes, int] = {}
+            found = []
+            for series in range(first, min(first + together, n_series)):
+                own = columns[series * length : (series + 1) * length]
+                own = own.toarray() if sparse.issparse(own) else own
+                used = np.flatnonzero(own.any(axis=0) | (np.arange(size) == size - 1))
+                found.append(
+                    (used, np.array([positions.setdefault(own[:, at].tobytes(), len(positions)) for at in used]))
+                )
+            for used, distinct in found:
+                targets.append((used[:, None] * size + used).ravel())
+                sources.append((n_products + distinct[:, None] * len(positions) + distinct).ravel())
+            start = 0 if share_a_band else first * length
+            values = np.frombuffer(b"".join(positions)).reshape(-1, length).T
+            self.stretches.append((slice(start, start + length), values))
+            n_products += len(positions) ** 2
+        places = np.concatenate(targets), np.concatenate(sources)
+        self.sums = sparse.csr_array((np.ones(len(places[0])), places), (size**2, n_products))  # of their products
 
 
 class BandRoot(Root):
     """Of (chains, effects, diagonals) `bands`, which it overwrites. Its standard normals are in the band's order.
 
-    Each chain has its own calls, since in one long band a chain that failed would spoil the next.
+    A band that is shorter than `order` is that of each series. Each chain has its own calls, since in one long band a
+    chain that failed would spoil the next.
     """
 
     BY_CHAIN: ClassVar = ("factors", "log_determinant")
@@ -114,27 +163,27 @@ class BandRoot(Root):
             if dpbtrf(band.T, lower=1, overwrite_ab=1)[1]:
                 band[:] = np.nan
         self.factors = np.moveaxis(bands, 0, -1)
-        self.log_determinant = -np.log(bands[:, :, 0]).sum(axis=1)
+        self.log_determinant = -np.log(bands[:, :, 0]).sum(axis=1) * (len(order) // bands.shape[1])
 
     @property
     def bands(self) -> Floats:
         return np.moveaxis(self.factors, -1, 0)
 
     def spread(self, standard: Floats) -> Floats:
-        return self._solved(standard, transposed=True)[self.places]
+        return self._solved(standard.T.copy(), "T").take(self.places, axis=1).T
 
     def gather(self, gradient: Floats) -> Floats:
-        return self._solved(gradient[self.order], transposed=False)
+        return self._solved(gradient.T.take(self.order, axis=1), "N").T
 
     def standardise(self, deviations: Floats) -> Floats:
-        ordered = deviations[self.order]
+        ordered = deviations[self.order].reshape(-1, len(self.factors), deviations.shape[1])
         standard = self.factors[:, 0] * ordered
         for depth in range(1, self.factors.shape[1]):
-            standard[:-depth] += self.factors[:-depth, depth] * ordered[depth:]
-        return standard
+            standard[:, :-depth] += self.factors[:-depth, depth] * ordered[:, depth:]
+        return standard.reshape(deviations.shape)
 
-    def _solved(self, vectors: Floats, *, transposed: bool) -> Floats:
-        solved, depth = vectors.T.copy(), self.factors.shape[1] - 1
-        for band, vector in zip(self.bands, solved, strict=True):
-            dtbsv(depth, band.T, vector, lower=1, trans=transposed, overwrite_x=1)
-        return solved.T
+    def _solved(self, vectors: Floats, transpose: str) -> Floats:
+        """In place, for (chains, effects)."""
+        for band, vector in zip(self.bands, vectors, strict=True):
+            dtbtrs(band.T, vector.reshape(-1, len(band)).T, uplo="L", trans=transpose, overwrite_b=1)
+        return vectors

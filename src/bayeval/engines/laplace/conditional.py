@@ -35,7 +35,7 @@ class Conditional:
         inner = self.inner_mean + self.inner.spread(standard[:size])
         if self.outer is None:
             return inner + self.expansion.origin
-        whitened = self._whitened_outer_mean(inner)
+        whitened = self.whitened_outer_mean(inner)
         whitened += standard[size:]
         return np.concatenate([inner + self.expansion.origin[:size], self.outer.spread(whitened)])
 
@@ -46,7 +46,7 @@ class Conditional:
         standard = self.inner.standardise(inner - self.inner_mean)
         if self.outer is None:
             return standard
-        return np.concatenate([standard, self.outer.standardise(latent[size:]) - self._whitened_outer_mean(inner)])
+        return np.concatenate([standard, self.outer.standardise(latent[size:]) - self.whitened_outer_mean(inner)])
 
     def gather(self, gradient: Floats) -> Floats:
         """A gradient in `latent`, as one in the standard normal variables."""
@@ -62,7 +62,7 @@ class Conditional:
         picks = np.arange(len(self.inner_mean))[:, None] == positions
         return (self.inner.gather(picks.astype(float)) ** 2).sum(axis=0)
 
-    def _whitened_outer_mean(self, inner: Floats) -> Floats:
+    def whitened_outer_mean(self, inner: Floats) -> Floats:
         block = self.expansion.outer
         assert block is not None
         assert self.outer is not None

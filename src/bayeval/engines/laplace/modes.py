@@ -113,6 +113,8 @@ def _sds(target: Target) -> list[slice]:
 
 def _other_ways_to_explain_the_spread(target: Target, mode: Mode) -> Iterator[Start]:
     """From each term's own other starts, and from its sds near 0, where the noise or another term may do its job."""
+    if target.problem.is_quadratic and all(term.timeline for term in target.priors.terms):
+        return  # the sampler tries every way for time terms to share the spread
     terms, has_rival = target.priors.terms, target.units.n_auxiliary + len(target.priors.terms) > 1
     starts = [
         (place, start)

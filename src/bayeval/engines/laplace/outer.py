@@ -28,6 +28,7 @@ OwnRoot = TypeVar("OwnRoot", bound=Root)
 
 class OuterBlock(ABC, Generic[OwnRoot]):
     can_reduce_many = True  # whether `reductions` needs only modest memory
+    solved_cells = 0  # of the columns that it solves for, for each chain
 
     def __init__(self, coupling: Matrix, score: Floats) -> None:
         self.coupling, self.coupling_transposed, self.score = coupling, coupling.T, score

@@ -10,6 +10,7 @@ import numpy as np
 
 from bayeval.engines.convergence import convergence_table
 from bayeval.engines.health import Health
+from bayeval.engines.mcmc.annealing import Annealing
 from bayeval.engines.mcmc.mixture import Mixture
 from bayeval.support.arrays import Floats, Ints
 from bayeval.support.importance import smooth_weights
@@ -20,6 +21,7 @@ _CHECKED_CHAINS, _CHECKED_LENGTH = 4, 1000  # the checks see this much however f
 _BURN_IN = 10
 _PILOT = 500
 _EVEN_WEIGHT = 10.0  # where no weight is this many times the mean, the shape of their tail is beside the point
+_EVEN_WEIGHT_IN_A_CHART = 40.0  # where the density has edges, and so no tail for the proposal to miss
 _PARETO_K_LIMIT = 0.6
 _MOST_BATCH_CELLS = 50_000_000
 
@@ -78,15 +80,11 @@ def run_independence_chains(
     run_chains, run_length = max(chains, _CHECKED_CHAINS), max(length, _CHECKED_LENGTH)
     needed = run_chains * (run_length + _BURN_IN)
 
-    def asked_for(batch: _Batch, states: Ints) -> Chains:
-        distinct, states = np.unique(states[:chains, :length], return_inverse=True)
-        return Chains(batch.points[:, distinct], states.ravel())
-
     batch = _Batch.of(log_density, proposal, _PILOT, rng)
     if batch.efficiency() > 0.8:
         batch = batch.joined(_Batch.of(log_density, proposal, needed - _PILOT, rng))
         if batch.is_even:  # then a chain forgets its state within a few steps, and its repeats bound its ESS
-            found = asked_for(batch, _run_chains(batch.log_weights, run_chains, 1, rng))
+            found = _asked_for(batch, _run_chains(batch.log_weights, run_chains, 1, rng), chains, length)
             # Halved, since the states that are held longest lie in the tails and so count for more.
             ess = len(found.states) ** 2 / np.sum(np.bincount(found.states) ** 2) / 2
             return Chains(found.points, found.states, float(ess))
@@ -99,9 +97,34 @@ def run_independence_chains(
         states = _run_chains(batch.log_weights, run_chains, thinning, rng)
         failure = _failed_check(batch, states)
         if not failure:
-            return asked_for(batch, states)
+            return _asked_for(batch, states, chains, length)
         proposal, thinning = batch.refit(proposal, rng), 2 * thinning
     raise PoorProposalError(failure)
+
+
+def run_costly_chains(fitting: Annealing, chains: int, length: int, most_thinning: int) -> Chains:
+    """With a proposal that is already fitted, and no more of its draws than the checks need."""
+    run_chains, thinning = max(chains, _CHECKED_CHAINS), 1
+    needed = run_chains * (max(length, _CHECKED_LENGTH) + _BURN_IN)
+    batch = _Batch(*fitting.propose(needed))
+    while True:
+        states = _run_chains(batch.log_weights, run_chains, thinning, fitting.rng)
+        failure = _failed_check(batch, states, _EVEN_WEIGHT_IN_A_CHART)
+        if not failure:
+            return _asked_for(batch, states, chains, length)
+        before, thinning = thinning, thinning + (thinning + 1) // 2
+        if thinning > most_thinning:
+            raise PoorProposalError(failure)
+        if batch.weights().max() < _EVEN_WEIGHT_IN_A_CHART:
+            batch = batch.joined(_Batch(*fitting.propose(needed * (thinning - before))))
+        else:
+            fitting.refit()
+            batch = _Batch(*fitting.propose(needed * thinning))
+
+
+def _asked_for(batch: _Batch, states: Ints, chains: int, length: int) -> Chains:
+    distinct, states = np.unique(states[:chains, :length], return_inverse=True)
+    return Chains(batch.points[:, distinct], states.ravel())
 
 
 def _adapt(
@@ -134,8 +157,8 @@ def _run_chains(log_weights: Floats, chains: int, thinning: int, rng: np.random.
     return np.array(states).reshape(chains, length)[:, thinning - 1 :: thinning][:, _BURN_IN:]
 
 
-def _failed_check(batch: _Batch, states: Ints) -> str:
-    if batch.weights().max() >= _EVEN_WEIGHT:
+def _failed_check(batch: _Batch, states: Ints, even_weight: float = _EVEN_WEIGHT) -> str:
+    if batch.weights().max() >= even_weight:
         pareto_k = smooth_weights(batch.log_weights[None])[1][0]
         if not pareto_k < _PARETO_K_LIMIT:
             return f"the Pareto k of its proposal weights is {pareto_k:.2f}, above {_PARETO_K_LIMIT}"

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayeval.engines.mcmc.chart import Chart
+from bayeval.engines.laplace.chart import Chart
 from bayeval.support.arrays import Floats, Ints, column_dots
 from bayeval.support.caching import cached
 

@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayeval.engines.laplace.approximation import Approximation
+from bayeval.engines.laplace.chart import Chart
 from bayeval.engines.laplace.climb import climb_theta
 from bayeval.engines.laplace.expansion import Expansion
+from bayeval.engines.laplace.interpolation import is_worth_interpolating, quickest
 from bayeval.engines.laplace.regions import Regions
 from bayeval.engines.laplace.target import Target
 from bayeval.engines.laplace.warp import Warp
-from bayeval.engines.mcmc.chart import Chart
 from bayeval.engines.mcmc.kernels import Frame, Position, State
 from bayeval.engines.mcmc.lockstep import USUAL_TURN, Record, Team, Tuning, advance
 from bayeval.engines.mcmc.mixture import Component, Mixture
@@ -114,15 +115,15 @@ class Warmup:
     def _expanded_again(self, theta: Floats, latent: Floats) -> Regions:
         """At the average curvature of the chains in each region."""
         regions = self.tuning.regions
-        if self.target.problem.is_quadratic and regions.approximations[0].is_stacked:
+        is_exact = self.target.problem.is_quadratic and regions.approximations[0].is_stacked
+        if is_exact and not is_worth_interpolating(regions.approximations[0]):
             return regions
         where, approximations = regions.locate(theta), list(regions.approximations)
         for number in range(len(approximations)):
             inside = where == number
             if inside.sum() >= min(24, len(inside)):
-                approximations[number] = Approximation(
-                    Expansion.around(self.target, latent[:, inside], theta[:, inside])
-                )
+                exact = Approximation(Expansion.around(self.target, latent[:, inside], theta[:, inside]))
+                approximations[number] = quickest(exact, theta[:, inside])
         warp = None if regions.warp is None else Warp.along(approximations[0], regions.warp.axes)
         return replace(regions, approximations=approximations, warp=warp)
 

@@ -1,9 +1,9 @@
 """Coordinates for `theta` in which the posterior of time terms is compact enough for a mixture to cover.
 
 The noise, a random walk and an autoregression can each stand in for another. In log sds that makes long bent ridges,
-one for each that may vanish. So sds and correlations are taken as they are, with an edge in place of a tail. Where
-each row has an effect to itself, the sds become shares, and the one thing that is well known, the sd of the error in
-predicting one period ahead, becomes a coordinate of its own.
+one for each that may vanish. So sds are taken as they are, and correlations as angles, with an edge in place of a
+tail. Where each row has an effect to itself, the sds become shares, and the one thing that is well known, the sd of the
+error in predicting one period ahead, becomes a coordinate of its own.
 """
 
 from __future__ import annotations
@@ -44,17 +44,22 @@ class Chart:
         return cls([axis for axis in sds if axis not in steps], correlations, paths)
 
     @property
+    def shares(self) -> list[int]:
+        return [place.start for _, place in self.sharing]
+
+    @property
     def _shared(self) -> list[int]:
-        return [0, *(place.start for _, place in self.sharing)]
+        return [0, *self.shares]
 
     def from_theta(self, theta: Floats) -> tuple[Floats, Floats]:
         """With the log Jacobian."""
         points = theta.copy()
-        points[self.sds], points[self.correlations] = np.exp(theta[self.sds]), np.tanh(theta[self.correlations])
-        log_jacobian = theta[self.sds].sum(axis=0) - 2 * np.log(np.cosh(theta[self.correlations])).sum(axis=0)
+        points[self.sds] = np.exp(theta[self.sds])
+        points[self.correlations] = np.arctan(np.sinh(theta[self.correlations]))
+        log_jacobian = theta[self.sds].sum(axis=0) - np.log(np.cosh(theta[self.correlations])).sum(axis=0)
         if self.sharing:
             log_shares = theta[self._shared] - np.logaddexp.reduce(theta[self._shared], axis=0)
-            points[self._shared[1:]], points[0] = np.exp(log_shares[1:]), self._log_error_sd(theta)
+            points[self.shares], points[0] = np.exp(log_shares[1:]), self._log_error_sd(theta)
             log_jacobian += log_shares.sum(axis=0)
         return points, log_jacobian
 
@@ -62,9 +67,10 @@ class Chart:
         """A point past an edge has a NaN."""
         theta = points.copy()
         with np.errstate(all="ignore"):
-            theta[self.sds], theta[self.correlations] = np.log(points[self.sds]), np.arctanh(points[self.correlations])
+            angles = np.where(np.abs(points[self.correlations]) < np.pi / 2, points[self.correlations], np.nan)
+            theta[self.sds], theta[self.correlations] = np.log(points[self.sds]), np.arcsinh(np.tan(angles))
             if self.sharing:
-                shares = points[self._shared[1:]]
+                shares = points[self.shares]
                 theta[self._shared] = np.log(np.vstack([1 - shares.sum(axis=0), shares]))
                 theta[self._shared] += points[0] - self._log_error_sd(theta)
         return theta

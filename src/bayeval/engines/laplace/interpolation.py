@@ -1,0 +1,140 @@
+"""The inner block's normal distribution at any `theta`, interpolated between a few exact ones.
+
+Under time terms an exact one costs a pass over all periods for every coefficient. The distribution only sets a change
+of variables, so a rough one costs efficiency and never accuracy.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from bayeval.engines.laplace.approximation import Approximation
+from bayeval.engines.laplace.chart import Chart
+from bayeval.engines.laplace.conditional import Conditional
+from bayeval.engines.laplace.priors import LatentPrecision
+from bayeval.engines.laplace.roots import Root, StackedRoot
+from bayeval.support.arrays import Floats, column_dots
+
+_LEAST_SAVING = 3000  # cells of the columns that need not be solved for, at each `theta`
+_SMOOTHING = 1e-4
+
+
+def is_worth_interpolating(approximation: Approximation) -> bool:
+    expansion, priors = approximation.expansion, approximation.priors
+    if expansion.outer is None or not approximation.is_stacked or len(priors.heavy):
+        return False
+    return expansion.outer.solved_cells - 2 * len(expansion.outer.score) > _LEAST_SAVING
+
+
+def quickest(exact: Approximation, theta: Floats) -> Approximation:
+    """For use where `theta` is typical."""
+    return Interpolated.between(exact, theta) if is_worth_interpolating(exact) else exact
+
+
+class Interpolated(Approximation):
+    """`given` is a cubic radial spline. What is called exact in `Approximation` still is."""
+
+    def __init__(self, exact: Approximation, reference: Floats, theta: Floats, values: Floats) -> None:
+        super().__init__(exact.expansion)
+        self.reference, self.anchors, self.values = reference, theta, values
+        problem = exact.expansion.target.problem
+        chart = Chart.of(problem)
+        assert chart is not None
+        self._chart, points = chart, chart.from_theta(theta)[0]
+        self._centre, self._unit = points.mean(axis=1, keepdims=True), points.std(axis=1, keepdims=True) + 1e-9
+        standard = (points - self._centre) / self._unit
+        self._ends = standard.min(axis=1, keepdims=True) - 1, standard.max(axis=1, keepdims=True) + 1
+        self._curved = slice(int(bool(chart.sharing) and problem.is_quadratic), None)  # the overall scale acts linearly
+        self._knots = standard[self._curved]
+        features, count = self._features(theta), theta.shape[1]
+        system = np.block([[features.T], [features[count:], np.zeros((len(theta) + 1,) * 2)]])
+        system += np.diag(np.r_[np.full(count, _SMOOTHING), np.full(len(theta) + 1, -1e-9)])
+        self._weights = np.linalg.solve(system, np.vstack([values.T, np.zeros((len(theta) + 1, len(values)))])).T
+
+    @classmethod
+    def between(cls, exact: Approximation, theta: Floats) -> Interpolated:
+        reference = _exact_inner(exact, exact.expansion.theta)[1][..., 0]
+        return cls(exact, reference, *_anchored(exact, reference, np.hstack([exact.expansion.theta, theta])))
+
+    def also_at(self, theta: Floats) -> Interpolated:
+        theta, values = _anchored(self, self.reference, theta)
+        return Interpolated(self, self.reference, np.hstack([self.anchors, theta]), np.hstack([self.values, values]))
+
+    def given(self, theta: Floats, precision: LatentPrecision) -> Conditional:
+        expansion, size = self.expansion, self.expansion.n_inner
+        assert expansion.outer is not None
+        values = self._weights @ self._features(theta)
+        root = RelativeRoot(self.reference, values[size : 2 * size], values[2 * size :].reshape(size, size, -1))
+        weight = expansion.weight(theta)
+        outer = expansion.outer.root(weight, precision.terms[self.first_outer :])
+        return Conditional(expansion, weight, values[:size], root, outer)
+
+    def log_marginal_given(self, theta: Floats, standard: Floats) -> Floats:
+        """For a Gaussian, the density of `theta` and the inner block's `standard` values, over their standard normal.
+
+        With the exact conditional, this is `log_marginal` whatever they are.
+        """
+        precision, density = self.priors.precision(theta)
+        conditional = self.given(theta, precision)
+        inner, weight = conditional.inner_mean + conditional.inner.spread(standard), conditional.weight
+        curvature = weight * (self.expansion.inner @ inner) + precision.first(self.first_outer).times(inner)
+        whitened = conditional.whitened_outer_mean(inner)
+        gain = column_dots(inner, self.inner_score(weight, precision) - curvature / 2)
+        gain += (column_dots(whitened, whitened) + column_dots(standard, standard)) / 2
+        return self.with_likelihood(theta, precision, conditional, density + gain)
+
+    def _features(self, theta: Floats) -> Floats:
+        standard = np.clip((self._chart.from_theta(theta)[0] - self._centre) / self._unit, *self._ends)
+        squares = ((self._knots[:, :, None] - standard[self._curved, None]) ** 2).sum(axis=0)
+        return np.vstack([squares * np.sqrt(squares), np.ones(theta.shape[1]), standard])
+
+
+def _exact_inner(exact: Approximation, theta: Floats) -> tuple[Floats, Floats]:
+    """Its mean, and the W of its root: NaN where rounding decides."""
+    conditional = exact.exactly_given(theta, exact.priors.precision(theta)[0])[0]
+    assert isinstance(conditional.inner, StackedRoot)
+    return conditional.inner_mean + 0 * conditional.log_jacobian, conditional.inner.inverse
+
+
+def _anchored(exact: Approximation, reference: Floats, theta: Floats) -> tuple[Floats, Floats]:
+    """The distinct `theta` that can be computed with, and there the mean and the parts of a `RelativeRoot`."""
+    theta, step, undo, parts = np.unique(theta, axis=1), exact.points_at_once, np.linalg.inv(reference), []
+    for start in range(0, theta.shape[1], step):
+        mean, inverse = _exact_inner(exact, theta[:, start : start + step])
+        relative = np.einsum("aks,kb->abs", inverse, undo, optimize=True)
+        scales = np.einsum("aas->as", relative)
+        below = relative / scales[:, None] * np.tri(len(mean), k=-1)[..., None]
+        parts.append(np.vstack([mean, np.log(scales), below.reshape(-1, mean.shape[1])]))
+    values = np.hstack(parts)
+    is_finite = np.isfinite(values).all(axis=0)
+    return theta[:, is_finite], values[:, is_finite]
+
+
+@dataclass
+class RelativeRoot(Root):
+    """W is diag(exp(`log_scales`)) (I + `below`) times the `reference` W, which takes out what is nearly collinear."""
+
+    BY_CHAIN: ClassVar = ("log_scales", "below", "log_determinant")
+    reference: Floats
+    log_scales: Floats
+    below: Floats  # (size, size, chains), and 0 from the diagonal up
+
+    def __post_init__(self) -> None:
+        self.log_determinant = self.log_scales.sum(axis=0) + np.log(np.diag(self.reference)).sum()
+
+    def spread(self, standard: Floats) -> Floats:
+        scaled = np.exp(self.log_scales) * standard
+        return self.reference.T @ (scaled + np.einsum("bas,bs->as", self.below, scaled))
+
+    def gather(self, gradient: Floats) -> Floats:
+        whitened = self.reference @ gradient
+        return np.exp(self.log_scales) * (whitened + np.einsum("abs,bs->as", self.below, whitened))
+
+    def standardise(self, deviations: Floats) -> Floats:
+        scaled = np.linalg.solve(self.reference.T, deviations)
+        for row in reversed(range(len(scaled))):
+            scaled[:row] -= self.below[row, :row] * scaled[row]
+        return scaled / np.exp(self.log_scales)

@@ -1,0 +1,113 @@
+"""Fitting a proposal to the `theta` of time terms, whose posterior can have several thin branches.
+
+The mixture is fitted to the density raised to a power that rises to 1, so that it finds the branches while they are
+wide. Every point that was ever evaluated counts in each fit.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayeval.engines.laplace.chart import Chart
+from bayeval.engines.mcmc.mixture import Component, Mixture
+from bayeval.support.arrays import Floats
+
+_POWERS = (0.12, 0.25, 0.5, 0.75, 0.9)
+_MOST_ROUNDS_AT_FULL_POWER = 4
+_POINTS_PER_AXIS = 100
+_GOOD_EFFICIENCY = 0.72
+_MOST_COMPONENTS, _NEW_COMPONENTS = 24, 5
+_POINTS_PER_NUMBER = 2.0  # effective ones, for each number that a component fits
+_FITTED_POINTS = 1500
+_MARGIN = 1.1  # on the fitted spreads, since a proposal that is too narrow does the more harm
+
+
+@dataclass(frozen=True)
+class _Round:
+    points: Floats  # in the chart, like the densities
+    log_target: Floats
+    log_proposal: Floats
+
+    def weights(self, power: float) -> Floats:
+        """They sum to their effective number. The very largest are cut, so that one point cannot take over."""
+        log_weights = np.nan_to_num(power * self.log_target - self.log_proposal, nan=-np.inf, neginf=-np.inf)
+        weights = np.exp(log_weights - log_weights.max())
+        weights = np.minimum(weights, np.sqrt(len(weights)) * weights.mean())
+        return np.nan_to_num(weights * weights.sum() / (weights @ weights))
+
+
+class Annealing:
+    """`weigh` turns `theta` into points, which begin with it, and gives their log density."""
+
+    def __init__(
+        self, weigh: Callable[[Floats], tuple[Floats, Floats]], start: Mixture, rng: np.random.Generator
+    ) -> None:
+        assert start.chart is not None
+        self.weigh, self.chart, self.rng = weigh, start.chart, rng
+        modes = tuple(replace(mode, share=0.5 * mode.share) for mode in start.body)
+        widened = [replace(mode, spread=mode.spread / np.sqrt(_POWERS[0])) for mode in modes]
+        anywhere = _anywhere(self.chart, start.body[0])
+        self.proposal = Mixture((*widened, anywhere), 12.0, 0.15, (*modes, anywhere), self.chart)
+        self.rounds: list[_Round] = []
+
+    def run(self, visit: Callable[[Floats], object]) -> None:
+        """`visit` is shown each round's `theta` before it is weighed."""
+        count = _POINTS_PER_AXIS * self.proposal.size
+        for power in (*_POWERS, *[1.0] * _MOST_ROUNDS_AT_FULL_POWER):
+            self.propose(count, visit)
+            self.refit(power)
+            if power == 1 and self.rounds[-1].weights(power).sum() > _GOOD_EFFICIENCY * count:
+                break
+
+    def propose(self, count: int, visit: Callable[[Floats], object] = id) -> tuple[Floats, Floats]:
+        """Points, and their log weights."""
+        theta = self.proposal.draw(self.rng, count)
+        visit(theta)
+        points, log_target = self.weigh(theta)
+        (charted, log_jacobian), log_proposal = self.chart.from_theta(theta), self.proposal.log_density(theta)
+        self.rounds.append(_Round(charted, log_target - log_jacobian, log_proposal - log_jacobian))
+        return points, np.nan_to_num(log_target - log_proposal, nan=-np.inf, neginf=-np.inf)
+
+    def refit(self, power: float = 1.0) -> None:
+        self.proposal = replace(self.proposal, body=_refitted(list(self.proposal.body), self.rounds, power, self.rng))
+
+
+def _anywhere(chart: Chart, mode: Component) -> Component:
+    """Over all correlations, and all ways to share the spread."""
+    centre, sds = mode.centre.copy(), 2 * np.linalg.norm(mode.spread, axis=1)
+    centre[chart.correlations], sds[chart.correlations] = 0.3, 1.0
+    centre[chart.shares], sds[chart.shares] = 1 / (len(chart.shares) + 1), 0.3
+    return Component(0.5, centre, np.diag(sds))
+
+
+def _refitted(
+    body: list[Component], rounds: list[_Round], power: float, rng: np.random.Generator
+) -> tuple[Component, ...]:
+    """By EM, with new components where the latest points found the proposal wanting."""
+    points, weights = np.hstack([one.points for one in rounds]), np.concatenate([one.weights(power) for one in rounds])
+    size, effective = len(points), weights.sum()
+    if not effective > 0:
+        return tuple(body)
+    chances = np.minimum(weights * _FITTED_POINTS / effective, 1.0)
+    kept = rng.random(len(weights)) < chances
+    points, weights = points[:, kept], weights[kept] / chances[kept]
+    weights /= weights.sum()
+
+    wanted = int(np.clip(effective / (_POINTS_PER_NUMBER * size * (size + 3) / 2), 3, _MOST_COMPONENTS))
+    body = sorted(body, key=lambda part: -part.share)[: max(wanted - 3, 2)]
+    latest = rounds[-1].points[:, np.argsort(rounds[-1].log_proposal - power * rounds[-1].log_target)]
+    for point in latest.T[: min(wanted - len(body), _NEW_COMPONENTS), :, None]:
+        nearest = max(body, key=lambda part: part.normal_log_density(point)[0])
+        body.append(Component(0.3 / wanted, point, nearest.spread))
+    for _ in range(4):
+        parts = np.array([part.normal_log_density(points) for part in body])
+        parts = np.exp(parts - parts.max(axis=0))
+        parts *= weights / parts.sum(axis=0)
+        body = [part.moved_to(points, own) for part, own in zip(body, parts, strict=True)]
+    total = sum(part.share for part in body)
+    return tuple(
+        Component(0.9 * part.share / total + 0.1 / len(body), part.centre, _MARGIN * part.spread) for part in body
+    )
