@@ -31,9 +31,7 @@ def band_order(terms: Sequence[LatentTerm]) -> tuple[Ints, int]:
     return np.lexsort((times, series)), int(series.max()) + 1
 
 
-def band_templates(
-    terms: Sequence[LatentTerm], priors: Sequence[Precision], information: Matrix, places: Ints
-) -> Floats:
+def band_templates(terms: Sequence[LatentTerm], information: Matrix, places: Ints) -> Floats:
     """The information, then the pattern of each of the priors' values, as (templates, effects, diagonals).
 
     Effects are at their `places`, each with its entries from the diagonal down.
@@ -41,7 +39,8 @@ def band_templates(
     entries = sparse.coo_array(information)
     parts = [(entries.row, entries.col, np.zeros(entries.nnz, dtype=np.intp), entries.data)]
     start, n_templates = 0, 1
-    for term, prior in zip(terms, priors, strict=True):
+    for term in terms:
+        prior = term.precision(np.zeros((len(term.hyperparameter_names), 1)))
         assert isinstance(prior, Tridiagonal)
         rows, columns, kinds = prior.pattern()
         parts.append((rows + start, columns + start, kinds + n_templates, np.ones(len(rows))))
@@ -64,7 +63,6 @@ class BandBlock(OuterBlock["BandRoot"]):
     def __init__(
         self,
         terms: Sequence[LatentTerm],
-        priors: Sequence[Precision],
         information: Matrix,
         coupling: Matrix,
         score: Floats,
@@ -74,7 +72,7 @@ class BandBlock(OuterBlock["BandRoot"]):
         super().__init__(coupling, score)
         (self.order, n_series), self.is_exact = band_order(terms), is_exact
         self.places = np.argsort(self.order)
-        self.templates = band_templates(terms, priors, information, self.places)
+        self.templates = band_templates(terms, information, self.places)
         n_templates, _, width = self.templates.shape
         self._typical_information = float(self.templates[0, :, 0].mean())
 

@@ -131,9 +131,8 @@ def _outer_block(target: Target, information: Floats, coupling: Matrix, score: F
     terms = [target.priors.terms[number] for number in numbers]
     if terms[0].timeline is not None:
         columns = target.likelihood.effects[:, -len(score) :]
-        priors = [term.precision(np.zeros((len(term.hyperparameter_names), 1))) for term in terms]
         crossed = columns.T @ (columns * information[:, None])
-        return BandBlock(terms, priors, crossed, coupling, score, is_exact=problem.is_quadratic)
+        return BandBlock(terms, crossed, coupling, score, is_exact=problem.is_quadratic)
     rows, (n_levels, width) = problem.term_rows[numbers[0]], terms[0].shape
     blocks = np.empty((width, width, n_levels))
     for first, second in zip(*np.tril_indices(width), strict=True):

@@ -19,6 +19,7 @@ from bayeval.engines.laplace.roots import Root, StackedRoot
 from bayeval.support.arrays import Floats, column_dots
 
 _LEAST_SAVING = 3000  # cells of the columns that need not be solved for, at each `theta`
+_SMALL_SD = 0.003  # a step matters long after it is small, since it adds up, but in the end it does not
 _SMOOTHING = 1e-4
 
 
@@ -43,7 +44,8 @@ class Interpolated(Approximation):
         problem = exact.expansion.target.problem
         chart = Chart.of(problem)
         assert chart is not None
-        self._chart, points = chart, chart.from_theta(theta)[0]
+        self._chart = chart
+        points = self._coordinates(theta)
         self._centre, self._unit = points.mean(axis=1, keepdims=True), points.std(axis=1, keepdims=True) + 1e-9
         standard = (points - self._centre) / self._unit
         self._ends = standard.min(axis=1, keepdims=True) - 1, standard.max(axis=1, keepdims=True) + 1
@@ -86,8 +88,13 @@ class Interpolated(Approximation):
         gain += (column_dots(whitened, whitened) + column_dots(standard, standard)) / 2
         return self.with_likelihood(theta, precision, conditional, density + gain)
 
+    def _coordinates(self, theta: Floats) -> Floats:
+        points, sds = self._chart.from_theta(theta)[0], [*self._chart.shares, *self._chart.sds]
+        points[sds] = np.log(points[sds] + _SMALL_SD)
+        return points
+
     def _features(self, theta: Floats) -> Floats:
-        standard = np.clip((self._chart.from_theta(theta)[0] - self._centre) / self._unit, *self._ends)
+        standard = np.clip((self._coordinates(theta) - self._centre) / self._unit, *self._ends)
         squares = ((self._knots[:, :, None] - standard[self._curved, None]) ** 2).sum(axis=0)
         return np.vstack([squares * np.sqrt(squares), np.ones(theta.shape[1]), standard])
 

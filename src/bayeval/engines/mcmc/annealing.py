@@ -22,6 +22,8 @@ _GOOD_EFFICIENCY = 0.72
 _MOST_COMPONENTS, _NEW_COMPONENTS = 24, 5
 _POINTS_PER_NUMBER = 2.0  # effective ones, for each number that a component fits
 _FITTED_POINTS = 1500
+_DEFENDING_SHARE = 0.14
+_SMALL_STEP = 0.12
 _MARGIN = 1.1  # on the fitted spreads, since a proposal that is too narrow does the more harm
 
 
@@ -51,6 +53,7 @@ class Annealing:
         widened = [replace(mode, spread=mode.spread / np.sqrt(_POWERS[0])) for mode in modes]
         anywhere = _anywhere(self.chart, start.body[0])
         self.proposal = Mixture((*widened, anywhere), 12.0, 0.15, (*modes, anywhere), self.chart)
+        self.fitted = list(self.proposal.body)
         self.rounds: list[_Round] = []
 
     def run(self, visit: Callable[[Floats], object]) -> None:
@@ -72,7 +75,17 @@ class Annealing:
         return points, np.nan_to_num(log_target - log_proposal, nan=-np.inf, neginf=-np.inf)
 
     def refit(self, power: float = 1.0) -> None:
-        self.proposal = replace(self.proposal, body=_refitted(list(self.proposal.body), self.rounds, power, self.rng))
+        points = np.hstack([one.points for one in self.rounds])
+        weights = np.concatenate([one.weights(power) for one in self.rounds])
+        effective = float(weights.sum())
+        if not effective > 0:
+            return
+        chances = np.minimum(weights * _FITTED_POINTS / effective, 1.0)
+        kept = self.rng.random(len(weights)) < chances
+        points, weights = points[:, kept], weights[kept] / chances[kept]
+        weights /= weights.sum()
+        self.fitted = _refitted(_grown(self.fitted, self.rounds[-1], power, effective), points, weights)
+        self.proposal = replace(self.proposal, body=(*self.fitted, *_defences(self.chart, points, weights)))
 
 
 def _anywhere(chart: Chart, mode: Component) -> Component:
@@ -83,31 +96,41 @@ def _anywhere(chart: Chart, mode: Component) -> Component:
     return Component(0.5, centre, np.diag(sds))
 
 
-def _refitted(
-    body: list[Component], rounds: list[_Round], power: float, rng: np.random.Generator
-) -> tuple[Component, ...]:
-    """By EM, with new components where the latest points found the proposal wanting."""
-    points, weights = np.hstack([one.points for one in rounds]), np.concatenate([one.weights(power) for one in rounds])
-    size, effective = len(points), weights.sum()
-    if not effective > 0:
-        return tuple(body)
-    chances = np.minimum(weights * _FITTED_POINTS / effective, 1.0)
-    kept = rng.random(len(weights)) < chances
-    points, weights = points[:, kept], weights[kept] / chances[kept]
-    weights /= weights.sum()
+def _defences(chart: Chart, points: Floats, weights: Floats) -> list[Component]:
+    """Wide components, for what the others miss. The data says nothing of the correlation of a term that vanishes."""
+    centre = points @ weights
+    sds = 1.3 * np.sqrt((points - centre[:, None]) ** 2 @ weights) + 1e-9
+    parts = [(centre, sds)]
+    for correlation in chart.correlations:
+        step = correlation - 1  # of the same term
+        is_small = points[step] < _SMALL_STEP * (1 if chart.sharing else centre[step] + 2 * sds[step])
+        if weights[is_small].sum() > 0.003:
+            own_centre, own_sds = centre.copy(), sds.copy()
+            own_centre[step] = own_sds[step] = np.average(points[step, is_small], weights=weights[is_small])
+            own_centre[correlation], own_sds[correlation] = 0.0, 1.1
+            parts.append((own_centre, own_sds))
+    return [Component(_DEFENDING_SHARE / len(parts), at[:, None], np.diag(spread)) for at, spread in parts]
 
+
+def _grown(body: list[Component], latest: _Round, power: float, effective: float) -> list[Component]:
+    """With new components in place of the lightest, where the latest points found the proposal wanting."""
+    size = len(latest.points)
     wanted = int(np.clip(effective / (_POINTS_PER_NUMBER * size * (size + 3) / 2), 3, _MOST_COMPONENTS))
     body = sorted(body, key=lambda part: -part.share)[: max(wanted - 3, 2)]
-    latest = rounds[-1].points[:, np.argsort(rounds[-1].log_proposal - power * rounds[-1].log_target)]
-    for point in latest.T[: min(wanted - len(body), _NEW_COMPONENTS), :, None]:
+    heaviest = latest.points[:, np.argsort(latest.log_proposal - power * latest.log_target)]
+    for point in heaviest.T[: min(wanted - len(body), _NEW_COMPONENTS), :, None]:
         nearest = max(body, key=lambda part: part.normal_log_density(point)[0])
         body.append(Component(0.3 / wanted, point, nearest.spread))
+    return body
+
+
+def _refitted(body: list[Component], points: Floats, weights: Floats) -> list[Component]:
+    """By EM. A light component gets more than its share, since that is only an estimate."""
     for _ in range(4):
         parts = np.array([part.normal_log_density(points) for part in body])
         parts = np.exp(parts - parts.max(axis=0))
         parts *= weights / parts.sum(axis=0)
         body = [part.moved_to(points, own) for part, own in zip(body, parts, strict=True)]
-    total = sum(part.share for part in body)
-    return tuple(
-        Component(0.9 * part.share / total + 0.1 / len(body), part.centre, _MARGIN * part.spread) for part in body
-    )
+    shares = np.array([part.share for part in body])
+    shares = (1 - _DEFENDING_SHARE) * (0.9 * shares / shares.sum() + 0.1 / len(body))
+    return [Component(share, part.centre, _MARGIN * part.spread) for share, part in zip(shares, body, strict=True)]

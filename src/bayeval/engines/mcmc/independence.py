@@ -115,7 +115,7 @@ def run_costly_chains(fitting: Annealing, chains: int, length: int, most_thinnin
         before, thinning = thinning, thinning + (thinning + 1) // 2
         if thinning > most_thinning:
             raise PoorProposalError(failure)
-        if batch.weights().max() < _EVEN_WEIGHT_IN_A_CHART:
+        if batch.efficiency() > 0.55 and batch.weights().max() < _EVEN_WEIGHT_IN_A_CHART:
             batch = batch.joined(_Batch(*fitting.propose(needed * (thinning - before))))
         else:
             fitting.refit()

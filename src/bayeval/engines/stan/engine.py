@@ -22,17 +22,23 @@ def sample_with_stan(task: Task) -> Draws:
     program = task.problem.model.design.stan_program
     if program is not None:
         return run_job(_OWN_PROGRAMS[program](task), task.sampling, task.rng)
-    if len(task.problem.model.design.latent_terms) > len(task.problem.model.design.groupings):
-        raise DeclinedError("it has no program for time terms or smooths", remedy="Use engine='numpy'.")
-    from bayeval.engines.stan.hierarchical import hierarchical_job  # it imports scipy.sparse
-
     modes = sharing_the_mass(task.modes)
     if len(modes) > task.sampling.chains:
         raise _conflict(task)
-    draws = run_job(hierarchical_job(task) if task.problem.term_rows else regression_job(task), task.sampling, task.rng)
+    draws = run_job(_general_job(task), task.sampling, task.rng)
     if len(modes) > 1 and draws.health.rhat > _CHAINS_STAYED_APART:
         raise _conflict(task)
     return draws
+
+
+def _general_job(task: Task) -> Job:
+    from bayeval.engines.stan.hierarchical import hierarchical_job  # they import scipy.sparse
+    from bayeval.engines.stan.latent import latent_job
+
+    design = task.problem.model.design
+    if len(design.latent_terms) > len(design.groupings):
+        return latent_job(task)
+    return hierarchical_job(task) if design.groupings else regression_job(task)
 
 
 def _conflict(task: Task) -> DeclinedError:

@@ -12,7 +12,7 @@ from bayeval.engines.laplace.columns import Matrix
 from bayeval.engines.laplace.modes import sharing_the_mass
 from bayeval.engines.problem import Problem
 from bayeval.engines.stan.program_data import prior_data, program_variant, row_data, start_at
-from bayeval.engines.stan.quadratic import Quadratic, solve
+from bayeval.engines.stan.quadratic import Quadratic
 from bayeval.engines.stan.runner import Job, Output, Tuning
 from bayeval.support.arrays import Floats
 
@@ -24,11 +24,9 @@ def hierarchical_job(task: Task) -> Job:
     positions = [np.arange(units.n_theta)[units.hyperparameters[term.number]] for term in terms]
     sds = np.concatenate([own[: term.n_effects] for own, term in zip(positions, terms, strict=True)])
     partials = np.concatenate([own[term.n_effects :] for own, term in zip(positions, terms, strict=True)])
-    scales_decov = [parameter.scales_group_terms for parameter in problem.family.parameters]
-    data = row_data(problem) | vars(problem.model.stated_priors.covariance)
+    data = row_data(problem) | decov_data(problem)
     data |= {
         "is_quadratic": int(problem.is_quadratic),
-        "dispersion": scales_decov.index(True) + 1 if any(scales_decov) else 0,
         "T": len(terms),
         "p": [term.n_effects for term in terms],
         "J": [term.n_levels for term in terms],
@@ -61,7 +59,13 @@ def hierarchical_job(task: Task) -> Job:
     return Job(program_variant("hierarchical", problem), data, variables, read, tuning, starts)
 
 
-def _compressed(name: str, matrix: Matrix) -> dict[str, Any]:
+def decov_data(problem: Problem) -> dict[str, Any]:
+    scales_decov = [parameter.scales_group_terms for parameter in problem.family.parameters]
+    dispersion = scales_decov.index(True) + 1 if any(scales_decov) else 0
+    return vars(problem.model.stated_priors.covariance) | {"dispersion": dispersion}
+
+
+def compressed(name: str, matrix: Matrix) -> dict[str, Any]:
     rows = sparse.csr_array(matrix)
     rows.sort_indices()
     return {
@@ -75,20 +79,17 @@ def _compressed(name: str, matrix: Matrix) -> dict[str, Any]:
 def _likelihood_data(problem: Problem, mode: Mode, quadratic: Quadratic) -> dict[str, Any]:
     size = problem.units.n_fixed
     if not problem.is_quadratic:
-        return {"n_gaussian": 0} | _compressed("sparse", quadratic.columns[:, size:])
+        return {"n_gaussian": 0} | compressed("sparse", quadratic.columns[:, size:])
     residual = problem.y - problem.x @ mode.latent[:size, 0]
     columns = sparse.hstack([sparse.csr_array(residual[:, None]), quadratic.columns], format="csr")
-    return {"n_gaussian": len(residual)} | _compressed("sparse", columns.T @ columns)
+    return {"n_gaussian": len(residual)} | compressed("sparse", columns.T @ columns)
 
 
 def _approximation_data(problem: Problem, mode: Mode, quadratic: Quadratic) -> dict[str, Any]:
     """The last term is placed given all else; each other one given the coefficients, with the rest averaged out."""
     size, (*others, last) = problem.units.n_fixed, quadratic.terms
-    information, precision, latent = quadratic.information, quadratic.precision, mode.latent[:, 0]
-    coupling = information[size:, :size].toarray()
-    drift = solve(precision[size:, size:], coupling) if size else coupling  # of the effects' mode as coefficients move
-    variances, axes = np.linalg.eigh(precision[:size, :size].toarray() - coupling.T @ drift)
-    beta_spread = axes / np.sqrt(np.maximum(variances, 1e-14 * variances.max(initial=0)))
+    information, latent = quadratic.information, mode.latent[:, 0]
+    drift, beta_spread = quadratic.drift_and_spread()
 
     last_blocks = last.blocks(information)
     last_uncertainty = last.from_blocks(np.linalg.inv(last_blocks + last.precision))
@@ -97,7 +98,7 @@ def _approximation_data(problem: Problem, mode: Mode, quadratic: Quadratic) -> d
 
     blocks, scores, slopes = [], [], []
     for term in others:
-        blocks.append(_without_negative_curvature(term.blocks(without_last)))
+        blocks.append(without_negative_curvature(term.blocks(without_last)))
         own = term.from_blocks(blocks[-1] + term.precision)
         scores.append(own @ latent[term.place])
         slopes.append(own @ drift[term.place.start - size : term.place.stop - size])
@@ -107,7 +108,7 @@ def _approximation_data(problem: Problem, mode: Mode, quadratic: Quadratic) -> d
 
     unit = np.exp(2 * mode.theta[0, 0]) if problem.is_quadratic else 1.0  # Stan divides by the current sigma squared
     curvatures = unit * np.concatenate([block.transpose(1, 2, 0).ravel() for block in blocks])
-    data = prior_data(problem, mode, beta_spread) | _compressed("link", unit * link[:, size:])
+    data = prior_data(problem, mode, beta_spread) | compressed("link", unit * link[:, size:])
     return data | {
         "H_size": len(curvatures),
         "H": curvatures,
@@ -116,6 +117,6 @@ def _approximation_data(problem: Problem, mode: Mode, quadratic: Quadratic) -> d
     }
 
 
-def _without_negative_curvature(blocks: Floats) -> Floats:
+def without_negative_curvature(blocks: Floats) -> Floats:
     values, axes = np.linalg.eigh(blocks)
     return (axes * np.maximum(values, 0)[:, None, :]) @ axes.transpose(0, 2, 1)

@@ -10,6 +10,7 @@ from bayeval.engines.stan.programs import EXTENDED, family_number
 from bayeval.model.families import BASIC
 from bayeval.model.families.counts import MergeableFamily
 from bayeval.model.prior_table import PriorTable
+from bayeval.model.priors import Prior
 from bayeval.support.arrays import Floats
 
 _KINDS = {"exponential": 1, "gamma": 1, "lognormal": 2, "beta": 3}  # as `auxiliary_prior` numbers them
@@ -21,8 +22,7 @@ def program_variant(program: str, problem: Problem) -> str:
 
 def prior_data(problem: Problem, mode: Mode, beta_spread: Floats) -> dict[str, Any]:
     """The data that `stan/include/prior_data.stan` declares."""
-    units, table = problem.units, PriorTable.of(problem.auxiliary_priors)
-    kinds = np.array([_KINDS.get(prior.distribution, 0) for prior in problem.auxiliary_priors], dtype=int)
+    units = problem.units
     spread = mode.spread[: units.n_auxiliary]
     return {
         "K": units.n_fixed,
@@ -30,15 +30,19 @@ def prior_data(problem: Problem, mode: Mode, beta_spread: Floats) -> dict[str, A
         "prior_scale": problem.priors.scale,
         "prior_df": problem.priors.df,
         "A": units.n_auxiliary,
-        "aux_kind": kinds,
-        "aux_location": table.location,
-        "aux_scale": table.scale,
-        "aux_df": np.where(kinds, [prior.df for prior in problem.auxiliary_priors], table.df),
+        **scalar_prior_data("aux", problem.auxiliary_priors),
         "beta_centre": mode.latent[: units.n_fixed, 0],
         "beta_spread": beta_spread,
         "aux_centre": mode.theta[: units.n_auxiliary, 0],
         "aux_spread": np.linalg.cholesky(spread @ spread.T),
     }
+
+
+def scalar_prior_data(name: str, priors: list[Prior]) -> dict[str, Any]:
+    """The arguments of `auxiliary_prior`."""
+    table, kinds = PriorTable.of(priors), np.array([_KINDS.get(prior.distribution, 0) for prior in priors], dtype=int)
+    df = np.where(kinds, [prior.df for prior in priors], table.df)
+    return {f"{name}_kind": kinds, f"{name}_location": table.location, f"{name}_scale": table.scale, f"{name}_df": df}
 
 
 def start_at(mode: Mode, data: dict[str, Any]) -> dict[str, Any]:
@@ -56,10 +60,10 @@ def padded(problem: Problem, x: Floats, place: slice) -> Floats:
     return columns
 
 
-def row_data(problem: Problem) -> dict[str, Any]:
-    """The data that `stan/include/row_data.stan` declares. A quadratic likelihood gives none of its rows."""
+def row_data(problem: Problem, *, always_rows: bool = False) -> dict[str, Any]:
+    """The data that `stan/include/row_data.stan` declares. A quadratic likelihood needs none of its rows."""
     units, family = problem.units, problem.family
-    rows = slice(0 if problem.is_quadratic else None)
+    rows = slice(0 if problem.is_quadratic and not always_rows else None)
     values, counts = problem.outcome_counts
     if isinstance(family, MergeableFamily) and problem.unmerged is None:
         values, counts = np.unique(problem.y, return_counts=True)  # type: ignore[assignment]

@@ -52,10 +52,10 @@ class Quadratic:
     def __init__(self, target: Target, mode: Mode) -> None:
         problem, likelihood, units = target.problem, target.likelihood, target.units
         prior = target.priors.precision(mode.theta)[0]
-        self.terms = []  # by size
+        self.n_fixed, self.terms = units.n_fixed, []  # but the time terms, by size
         for number, place, precision in zip(units.term_order, prior.places, prior.terms, strict=True):
-            assert isinstance(precision, RepeatedBlocks)
-            self.terms.append(Term(number, *target.priors.terms[number].shape, place, precision.block[..., 0]))
+            if isinstance(precision, RepeatedBlocks):
+                self.terms.append(Term(number, *target.priors.terms[number].shape, place, precision.block[..., 0]))
         fixed = sparse.csr_array(padded(problem, problem.x, units.coefficients))
         self.columns = sparse.hstack([fixed, likelihood.effects], format="csr")
 
@@ -67,8 +67,18 @@ class Quadratic:
         fixed_precision = np.diag(prior.fixed[:, 0])
         slopes = slice(units.coefficients.stop, units.n_fixed)
         fixed_precision[slopes, slopes] += sparse.csr_array(mode.approximation.expansion.inner[slopes, slopes])
-        parts = [sparse.csr_array(fixed_precision), *(term.from_blocks(term.precision[None]) for term in self.terms)]
+        parts = [sparse.csr_array(fixed_precision)]
+        for rows, columns, values in (precision.entries() for precision in prior.terms):
+            parts.append(sparse.csr_array((values[:, 0], (rows, columns))))
         self.precision = (self.information + sparse.block_diag(parts)).tocsr()
+
+    def drift_and_spread(self) -> tuple[Floats, Floats]:
+        """How the effects' mode falls as each coefficient rises, and a root of the coefficients' covariance."""
+        size = self.n_fixed
+        coupling = self.information[size:, :size].toarray()
+        drift = solve(self.precision[size:, size:], coupling) if size else coupling
+        variances, axes = np.linalg.eigh(self.precision[:size, :size].toarray() - coupling.T @ drift)
+        return drift, axes / np.sqrt(np.maximum(variances, 1e-14 * variances.max(initial=0)))
 
 
 def solve(matrix: Matrix, right: Floats) -> Floats:

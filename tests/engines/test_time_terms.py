@@ -1,0 +1,221 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import disagreements, one_warning, r_data, refusal
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+from statsmodels.tsa.statespace.mlemodel import MLEModel
+
+import bayeval as be
+from bayeval.engines.laplace import interpolation
+from bayeval.engines.laplace.approximation import Approximation
+from bayeval.engines.laplace.chart import Chart
+from bayeval.engines.laplace.expansion import Expansion
+from bayeval.engines.laplace.target import Target
+from bayeval.engines.problem import Problem
+from bayeval.prediction.from_fit import FitPredictions
+
+FORMULA = "y ~ x + rw(date) + ar(date)"
+START = pd.Timestamp("2024-01-01")
+
+
+def simulated(periods, stores=1, each=1, rho=0.6, seed=0):
+    rng, frames = np.random.default_rng(seed), []
+    for store in range(stores):
+        wobble = np.zeros(periods)
+        for period in range(1, periods):
+            wobble[period] = rho * wobble[period - 1] + rng.normal(0, 0.5)
+        day = np.repeat(np.arange(periods), each)
+        x = rng.normal(size=len(day))
+        eta = rng.normal(1, 0.5) + 0.4 * x + (wobble + rng.normal(0, 0.15, periods).cumsum())[day]
+        frame = {"date": START + pd.to_timedelta(day, unit="D"), "day": day, "store": f"s{store}", "x": x}
+        frames.append(pd.DataFrame(frame | {"y": rng.normal(eta, 0.5), "count": rng.poisson(np.exp(eta))}))
+    return pd.concat(frames, ignore_index=True)
+
+
+@pytest.fixture(scope="module")
+def series():
+    return simulated(80).drop(range(30, 40))
+
+
+@pytest.fixture(scope="module")
+def fit(series):
+    return be.stan_glm(FORMULA, series, prior=be.normal(0, 2), prior_intercept=be.normal(0, 3), seed=1)
+
+
+@pytest.fixture(scope="module")
+def stores():
+    return be.stan_glm("y ~ rw(date | store) + ar(date | store)", simulated(20, stores=4, each=2), seed=1)
+
+
+def kalman_filter(series, sigma, step, sd, rho, ahead=0):
+    """The state is the centred intercept, the slope, the walk and the autoregression."""
+    days = series.set_index("day").reindex(range(80 + ahead))
+    model = MLEModel(days.y.to_numpy(), k_states=4)
+    ones = np.ones(len(days))
+    model["design"] = np.array([[ones, days.x.fillna(0) - series.x.mean(), ones, ones]])
+    model["transition"], model["selection"] = np.diag([1, 1, 1, rho]), np.eye(4)
+    model["state_cov"], model["obs_cov"] = np.diag([0, 0, step**2, sd**2 * (1 - rho**2)]), [[sigma**2]]
+    model.ssm.initialize_known(np.zeros(4), np.diag([9.0, 4.0, 0.0, sd**2]))
+    return model.ssm.filter()
+
+
+def exact_approximation(model):
+    target = Target(Problem.of(model))
+    at = np.zeros((target.units.n_latent, 1)), target.priors.starting_theta()[:, None]
+    return Approximation(Expansion.around(target, *at))
+
+
+def theta_of(model, scalars):
+    values = np.zeros((len(model.parameters.names), len(scalars)))
+    values[model.parameters.auxiliary.start : model.parameters.effects.start] = np.transpose(scalars)
+    return Problem.of(model).units.in_standard_units(values)[1]
+
+
+def test_the_likelihood_is_the_kalman_filters(series, fit):
+    scalars = [(0.5, 0.1, 0.6, 0.6), (0.01, 0.4, 0.3, -0.5), (0.9, 0.001, 2.0, 0.999), (0.2, 0.2, 0.7, 0.0)]
+    approximation, theta = exact_approximation(fit.model), theta_of(fit.model, scalars)
+    ours = approximation.log_marginal(theta) - approximation.priors.log_density(theta)
+    theirs = np.array([kalman_filter(series, *values).llf for values in scalars])
+    assert_allclose(ours - ours[0], theirs - theirs[0], atol=1e-5)
+
+
+def test_forecasts_at_fixed_parameters_are_the_kalman_filters(series, fit, rng):
+    scalars, count = (0.5, 0.2, 0.6, 0.8), len(fit.posterior)
+    approximation, theta = exact_approximation(fit.model), theta_of(fit.model, [scalars] * count)
+    conditional, units = (
+        approximation.given(theta, approximation.priors.precision(theta)[0]),
+        approximation.priors.units,
+    )
+    values = units.in_data_units(conditional.place(rng.standard_normal((units.n_latent, count))), theta)
+    posterior = type(fit.posterior)(fit.model.parameters, values, "numpy", fit.posterior.health)
+    future = pd.DataFrame({"date": fit.model.design.timeline.following(20), "x": 0.0})
+    rows = fit.model.design.encode(future, "data", outcome=False)
+    outcomes = FitPredictions(fit.model.design, posterior, rows, seed=1).matrix(lambda block: block.outcomes())
+    filtered = kalman_filter(series, *scalars, ahead=20)
+    standard = (outcomes - filtered.forecasts[0, 80:]) / np.sqrt(filtered.forecasts_error_cov[0, 0, 80:])
+    assert_allclose(standard.mean(axis=0), 0, atol=4 / np.sqrt(count))
+    assert_allclose(standard.std(axis=0), 1, atol=4 / np.sqrt(2 * count))
+
+
+@pytest.mark.parametrize("dropped", [[], [3, 17, 18]])
+@pytest.mark.parametrize("walk", ["rw(date | store)", "rw(date | store) + (1 | store)", "rw(date)"])
+def test_many_series_have_the_likelihood_of_their_covariance_matrix(walk, dropped):
+    data = simulated(9, stores=3).drop(dropped)
+    call = be.stan_glmer if "(1" in walk else be.stan_glm
+    model = call(f"y ~ 0 + x + {walk} + ar(date | store)", data, prior=be.normal(0, 2), prior_PD=True).model
+    model = type(model)(model.design, model.rows, model.scaling, model.stated_priors)
+    day, same = data.day.to_numpy(), np.equal.outer(*[data.store.to_numpy()] * 2)
+    names = model.parameters.names[model.parameters.auxiliary.start : model.parameters.effects.start]
+
+    def log_likelihood(given):
+        covariance = 4 * np.outer(data.x, data.x) + given["sigma"] ** 2 * np.eye(len(data))
+        covariance += given["sd(rw|date)"] ** 2 * np.minimum.outer(day, day) * (same if "|" in walk else 1)
+        covariance += given["sd(ar|date)"] ** 2 * given["rho(ar|date)"] ** abs(np.subtract.outer(day, day)) * same
+        covariance += given.get("sd(rw_start|store)", given.get("sd(Intercept|store)", 0)) ** 2 * same
+        return stats.multivariate_normal(cov=covariance).logpdf(data.y)
+
+    scalars = np.random.default_rng(0).uniform(0.1, 0.9, (3, len(names)))
+    approximation, theta = exact_approximation(model), theta_of(model, scalars)
+    ours = approximation.log_marginal(theta) - approximation.priors.log_density(theta)
+    assert np.ptp(ours - [log_likelihood(dict(zip(names, values, strict=True))) for values in scalars]) < 1e-7
+
+
+def test_the_chart_is_undone_and_has_its_jacobian(fit, rng):
+    chart, theta = Chart.of(Problem.of(fit.model)), rng.normal(size=(4, 1))
+    points, log_jacobian = chart.from_theta(theta)
+    assert_allclose(chart.to_theta(points), theta)
+    slopes = (chart.from_theta(theta + 1e-6 * np.eye(4))[0] - points) / 1e-6
+    assert_allclose(np.linalg.slogdet(slopes)[1], log_jacobian[0], atol=1e-4)
+
+
+def test_a_rough_interpolation_leaves_the_posterior_as_it_is(fit, monkeypatch):
+    monkeypatch.setattr(interpolation, "_LEAST_SAVING", -np.inf)
+    monkeypatch.setattr(interpolation, "_SMOOTHING", 100.0)
+    assert not disagreements(fit, be.update(fit, seed=2))
+
+
+@pytest.mark.parametrize("rho", [0.0, 0.99])
+def test_a_correlation_near_either_end_samples_without_trouble(rho):
+    assert not be.stan_glm(FORMULA, simulated(200, rho=rho), seed=1, engine="numpy").troubles
+
+
+def test_shuffled_rows_and_other_units_give_the_same_model(series):
+    plain = be.stan_glm(FORMULA, series, seed=1)
+    messy = series.sample(frac=1, random_state=0).assign(y=lambda rows: 1e6 * rows.y)
+    scaled = be.stan_glm(FORMULA, messy, seed=1).draws
+    units = np.where(scaled.columns == "rho(ar|date)", 1, 1e6)
+    assert (abs(scaled.mean() / units - plain.draws.mean()) < 0.15 * plain.draws.std()).all()
+
+
+def test_a_row_has_one_path_in_any_batch_or_order(stores):
+    rows = pd.DataFrame({"date": START + pd.to_timedelta([25, -3, 21, 4, 40, 4], unit="D")})
+    rows["store"] = ["s1", "s1", "new", "new", "s1", "s2"]
+    together = one_warning("'new' in 'store'", lambda: be.posterior_epred(stores, rows))
+    for row in range(len(rows)):
+        assert_array_equal(
+            be.posterior_epred(stores, rows[row : row + 1], allow_new_levels=True)[:, 0], together[:, row]
+        )
+
+
+def test_new_stores_and_earlier_periods_have_the_spread_of_the_prior(stores):
+    draws, rows = stores.draws, pd.DataFrame({"date": START + pd.to_timedelta([30, -30], unit="D"), "store": "new"})
+    variance = draws["sd(rw_start|store)"] ** 2 + 30 * draws["sd(rw|date)"] ** 2 + draws["sd(ar|date)"] ** 2
+    for column in be.posterior_epred(stores, rows, allow_new_levels=True).T:
+        assert stats.kstest((column - draws.Intercept) / np.sqrt(variance), "norm").pvalue > 0.001
+
+
+def test_re_form_leaves_time_terms_in():
+    fit = be.stan_glmer("y ~ rw(date | store) + (1 | store)", simulated(10, stores=3), prior_PD=True, seed=1)
+    assert "sd(rw_start|store)" not in fit.draws
+    typical = be.posterior_epred(fit, re_form=False)
+    assert_allclose(typical[:, 0], fit.draws.Intercept)
+    assert_allclose(typical[:, 3], fit.draws.Intercept + fit.draws["b[rw|date:store:2024-01-04:s0]"])
+
+
+def test_prior_aux_names_the_scalars_of_terms(series):
+    priors = {"sd(rw|date)": be.exponential(20), "rho(ar|date)": be.normal(0.5, 0.1)}
+    fit = be.stan_glm("count ~ rw(date) + ar(date) + s(x)", series, "poisson", prior_aux=priors, prior_PD=True, seed=1)
+    assert be.prior_summary(fit).loc["sd(rw|date)", "adjusted_rate"] == pytest.approx(20)
+    assert_allclose(fit.draws[[*priors, "sd(s(x))"]].mean(), [0.05, 0.5, 1], rtol=0.07)
+    assert stats.kstest(fit.draws["b[rw|date:2024-03-05]"] / fit.draws["sd(rw|date)"] / 8, "norm").pvalue > 0.001
+    assert "in 80 periods (day)" in str(fit)
+    with refusal(r"sd\(rw\|day\).*sd\(rw\|date\)"):
+        be.update(fit, prior_aux={"sd(rw|day)": be.exponential(1)})
+
+
+def test_a_saved_fit_predicts_the_same(tmp_path):
+    data = simulated(12, stores=2).assign(date=lambda rows: rows.date.dt.strftime("%d %b %Y"))
+    formula = "y ~ weekday(date) + season(date, 7, 1) + s(x, k=5) + rw(date | store) + ar(day)"
+    fit = be.stan_glm(formula, data, prior_aux={"sd(s(x))": be.exponential(2)}, prior_PD=True, seed=1)
+    be.save(fit, tmp_path / "fit")
+    loaded, later = be.load(tmp_path / "fit"), data.assign(date="2024-03-01", day=60, x=9.0)
+    assert loaded.model.design.latent_terms == fit.model.design.latent_terms
+    assert_array_equal(be.posterior_epred(loaded, later), be.posterior_epred(fit, later))
+
+
+def test_a_smooth_is_mgcvs_and_straight_beyond_its_range():
+    """mgcv's gam(accel ~ s(times, bs = "cr", k = 10), data = MASS::mcycle, method = "REML"), with standard errors."""
+    times, estimates, errors = np.array(MGCV)
+    fit = be.stan_glm("accel ~ s(times)", r_data("MASS", "mcycle"), seed=1)
+    curve = be.posterior_epred(fit, {"times": times})
+    assert_allclose((curve.mean(axis=0) - estimates) / errors, 0, atol=0.25)
+    assert_allclose(curve.std(axis=0), errors, rtol=0.1)
+    for beyond in ([57.599, 57.6, 70, 100], [2.401, 2.4, 0, -30]):
+        slopes = np.diff(be.posterior_epred(fit, {"times": beyond})) / np.diff(beyond)
+        assert_allclose(slopes, slopes[:, [0, 0, 0]], atol=1e-4)
+
+
+@pytest.mark.stan
+@pytest.mark.parametrize(
+    ("formula", "family"),
+    [
+        ("y ~ s(x, k=5) + rw(date | store) + ar(date | store)", "gaussian"),
+        ("count ~ x + rw(date) + ar(date | store) + (1 | store)", "poisson"),
+        ("y ~ s(x, k=5) + (x | store)", "gaussian"),
+    ],
+)
+def test_stan_agrees(formula, family):
+    call = be.stan_glm if formula.endswith("ar(date | store)") else be.stan_glmer
+    fit = call(formula, simulated(12, stores=4, each=3), family, seed=1, engine="numpy")
+    assert not disagreements(fit, be.update(fit, engine="stan"))
