@@ -28,6 +28,7 @@ docs: $(VENV)/.dev cmdstan
 calibrate: $(VENV)/.dev cmdstan
 	$(BIN)/python benchmarks/calibration.py
 	$(BIN)/python benchmarks/family_calibration.py
+	$(BIN)/python benchmarks/term_calibration.py
 	$(BIN)/python benchmarks/report_alarms.py
 	$(BIN)/python benchmarks/improve_real_data.py
 

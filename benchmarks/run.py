@@ -12,6 +12,7 @@ from backtest import backtest
 from contestants import Options
 from point_estimates import beside
 from side_by_side import chapter, cross_validation, effective_draws
+from time_terms import beside_sarimax
 
 PARTS = {
     "chapter": chapter,
@@ -29,6 +30,7 @@ PARTS = {
     "lme4-logistic": partial(beside, "lme4", "Large logistic hierarchical", cases.LOGISTIC_BESIDE_LME4),
     "lme4-gaussian": partial(beside, "lme4", "Large Gaussian hierarchical", cases.GAUSSIAN_BESIDE_LME4),
     "statsmodels": partial(beside, "statsmodels", "Wide logistic", cases.BESIDE_STATSMODELS),
+    "time": beside_sarimax,
     "backtest": partial(backtest, "Forecasts", daily_series.REPORTED),
     "backtest-tuning": partial(backtest, "Forecasts of the tuning series", daily_series.TUNING),
     "large": at_scale.large,
