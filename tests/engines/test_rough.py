@@ -13,6 +13,18 @@ from bayeval.engines.rough import roughly
 )
 def test_rough_draws_are_near_the_posterior_by_each_route(data, formula, family):
     fit = (be.stan_glmer if "|" in formula else be.stan_glm)(formula, data, family, seed=1)
+    assert_near(fit)
+
+
+@pytest.mark.parametrize(("formula", "family"), [("y ~ s(x, k=5)", "neg_binomial_2"), ("y ~ C(level)", "poisson")])
+def test_with_many_rows_the_laplace_approximation_will_do(formula, family):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=900)
+    data = {"x": x, "level": np.arange(900) % 45, "y": rng.negative_binomial(5, 5 / (5 + np.exp(2 + np.sin(x))))}
+    assert_near(be.stan_glm(formula, data, family, seed=1))
+
+
+def assert_near(fit):
     rough = sample(fit.model, roughly(fit.sampling), np.random.default_rng(0)).values
     mean, sd = fit.posterior.values.mean(axis=1), fit.posterior.values.std(axis=1)
     assert_allclose((rough.mean(axis=1) - mean) / sd, 0, atol=0.4)  # four standard errors of 100 draws

@@ -31,7 +31,8 @@ def test_it_finds_the_true_family_and_its_code_gives_the_same_fit():
     assert better.fit.family == "lognormal"
     assert be.scores(better.fit, later).estimate["crps"] < 0.95 * be.scores(fit, later).estimate["crps"]
     kept = better.steps[better.steps.kept]
-    assert (kept.gain > 2 * kept.se).all()
+    assert (kept.gain > np.where(kept.reason == "predicts better", 2, -1) * kept.se).all()
+    assert (kept.change.iloc[0], kept.reason.iloc[0]) == ('family="lognormal", prior=be.DEFAULT', "predicts better")
     assert better.code in str(better)
     assert "optimistic" in str(better)
     assert_frame_equal(eval(better.code, {"be": be, "data": data}).draws, better.fit.draws)

@@ -27,6 +27,7 @@ ROUGH = "rough"  # in place of a name that `engine=` takes
 
 _DRAWS = 500
 _DRAWS_A_THETA = 10  # which share one factorisation
+_ROWS_A_PARAMETER = 15
 _ROUNDS = 3
 _THETAS, _JOINT_POINTS = 100, 500  # proposed in a round
 _GOOD_SHARE, _LEAST_SHARE = 0.3, 0.1  # of them that count
@@ -46,15 +47,17 @@ def sample_roughly(task: Task) -> Draws:
 
 
 def _is_nearly_quadratic(problem: Problem) -> bool:
-    """Under time terms the chains are slow, and for counts or amounts the Laplace approximation scores as they do."""
+    """With many rows to a parameter; or for counts and amounts under time terms, where it scores as the chains do."""
     design, family = problem.model.design, problem.family
     is_plain = family.link.name == "log" and len(family.parameters) <= 1 and not design.submodels
-    return problem.is_quadratic or (design.has_time_terms and is_plain)
+    is_large = len(problem.model.rows) >= _ROWS_A_PARAMETER * problem.units.n_latent
+    return problem.is_quadratic or is_large or (design.has_time_terms and is_plain)
 
 
 def _marginally(task: Task) -> Draws:
+    """`theta` from its marginal density and the rest given it, by the Laplace approximation unless that is exact."""
     problem = task.problem
-    if not (_is_nearly_quadratic(problem) and problem.term_rows) or problem.priors.has_heavy_tails:
+    if suits_one_proposal(problem) or not _is_nearly_quadratic(problem) or problem.priors.has_heavy_tails:
         raise DeclinedError("its effects cannot be integrated out")
     approximation = task.modes[0].approximation
     if not approximation.is_stacked:
@@ -69,6 +72,8 @@ def _marginally(task: Task) -> Draws:
         step = approximation.points_at_once
         return np.hstack([work(theta[:, start : start + step]) for start in range(0, theta.shape[1], step)])
 
+    if not problem.units.n_theta:
+        return _draws(task, in_blocks(with_latent, np.empty((0, task.sampling.n_draws // _DRAWS_A_THETA))))
     proposal = theta_proposal(Regions.of(task.modes))
     theta, _ = _resampled(task, lambda theta: in_blocks(approximation.log_marginal, theta), proposal, _THETAS)
     return _draws(task, in_blocks(with_latent, theta[:, ::_DRAWS_A_THETA]))

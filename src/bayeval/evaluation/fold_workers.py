@@ -11,6 +11,7 @@ import pandas as pd
 
 from bayeval.engines.dispatch import sample
 from bayeval.engines.health import Health
+from bayeval.engines.rough import ROUGH
 from bayeval.engines.settings import Sampling
 from bayeval.evaluation.row_statistics import Columns, Intervals
 from bayeval.evaluation.tail_densities import held_out_statistics
@@ -99,8 +100,9 @@ class Refitter:
                     f"No training row has the level {listing(untrained, quoted=False)}. {error}"
                 ) from error
             raise
+        mended_by = None if self.sampling.engine == ROUGH else model  # rough draws leave tail densities as they are
         source = FitPredictions(
-            model.design, posterior, rows, int(rng.integers(2**63)), scale=self.scale, fitted_to=model
+            model.design, posterior, rows, int(rng.integers(2**63)), scale=self.scale, fitted_to=mended_by
         )
         columns, unreliable = held_out_statistics(source, self.intervals)
         total = None

@@ -29,6 +29,7 @@ _PRIORS = ("prior", "prior_intercept", "prior_aux")
 _SPREAD_PARAMETERS = ("sigma", "shape", "phi", "reciprocal_dispersion")
 _FEWEST_VALUES_FOR_A_SMOOTH = 10
 _MOST_CLASSES = 11
+_LARGEST_COUNT = 200  # whole numbers far above this are as well taken for amounts
 _DAYS_FOR_A_YEARLY_SEASON = 550
 _FEWEST_GROUPS_TO_POOL = 6
 
@@ -102,6 +103,8 @@ def _suits(family: Family, current: Family, y: Floats) -> bool:
         return bool(np.ptp(y) < _MOST_CLASSES)
     if current.discrete:
         return family.discrete and set(current.parameter_names) <= set(family.parameter_names)
+    if family.discrete and y.min() > 0 and np.median(y) > _LARGEST_COUNT:
+        return False
     return models_zeros or "zero" not in current.parameter_names
 
 
@@ -169,7 +172,7 @@ def _spread_model(case: Case) -> Iterator[Remedy]:
     if len(case.variables) == 1 and (x := case.evidence.numbers.get(case.variables[0])) is not None:
         if case.is_factor(case.variables[0]):
             choices = [[f"C({terms[0]})"]]
-        elif len(np.unique(x)) > 2:
+        elif len(np.unique(x)) > 2 and not _sigma_sets_the_mean(fit):
             choices.append([f"poly({terms[0]}, 2)"])
             choices = choices[::-1] if _spread_is_curved(x, case.evidence.residuals.values) else choices
     for added in choices:
@@ -177,6 +180,14 @@ def _spread_model(case: Case) -> Iterator[Remedy]:
             kept = [term for term in present if term not in terms and term not in added]
             text = f"~ {' + '.join([*kept, *added])}"
             yield Remedy(f"Let the spread depend on {', '.join(terms)}", fix | {"submodels": submodels | {name: text}})
+
+
+def _sigma_sets_the_mean(fit: Fit) -> bool:
+    """As exp(sigma^2 / 2), so that a sigma that curves upwards makes predictions explode just beyond the data."""
+    family = fit.model.family
+    return "sigma" in family.parameter_names and (
+        is_logarithm(fit.model.design.outcome) or not family.is_location_scale
+    )
 
 
 def _spread_is_curved(x: Floats, z: Floats) -> bool:
@@ -192,7 +203,8 @@ def _curves(case: Case) -> Iterator[Remedy]:
         return
     if len(np.unique(x)) >= _FEWEST_VALUES_FOR_A_SMOOTH:
         yield _adding(f"Let the effect of {name} bend", f"+ s({term})")
-    if name not in columns_inside(case.fit, "poly", "bs", "ns", "I"):
+    has_few_values = len(np.unique(x)) < 2 * _FEWEST_VALUES_FOR_A_SMOOTH  # else a square runs wild beyond the data
+    if has_few_values and name not in columns_inside(case.fit, "poly", "bs", "ns", "I"):
         yield _adding(f"Add the square of {name}", f"- {term} + poly({term}, 2)")
     if x.min() > 0 and x.max() > 5 * x.min() and name not in columns_inside(case.fit, "log"):
         yield _adding(f"Use the log of {name}", f"- {term} + log({term})")
