@@ -159,6 +159,12 @@ class TestStudentT:
         y = np.r_[rng.normal(2 * x[:85], 0.1), rng.normal(-6, 0.3, 15)]
         assert be.coef(be.stan_glm("y ~ x", {"x": x, "y": y}, "student_t", seed=1))["x"] == pytest.approx(2, abs=0.05)
 
+    @pytest.mark.parametrize(("slope", "message"), [(0, "have one value"), (2, "are reproduced exactly")])
+    def test_a_majority_of_rows_without_noise_is_refused(self, slope, message, rng):
+        x = rng.normal(size=100)
+        with refusal(f"70 of the 100 rows of 'y' {message}"):
+            be.stan_glm("y ~ x", {"x": x, "y": slope * x + np.r_[np.zeros(70), rng.normal(size=30)]}, "student_t")
+
     def test_modes_that_cannot_be_weighed_are_refused(self, rng):
         data = self.clusters(rng, 4, 4).assign(g=np.arange(68) % 4)
         with pytest.raises(be.EngineError, match="different rows for the outliers"):
@@ -219,6 +225,12 @@ class TestOrdinal:
         data = frame("binomial", 400)
         two, binary = (be.stan_glm("y ~ x", data, name, link=link, seed=1) for name in ("ordinal", "binomial"))
         assert not disagreements(binary.draws, two.draws.assign(Intercept=-two.draws["cut[0|1]"]))
+
+    def test_classes_that_a_predictor_parts_perfectly_need_no_slow_sampler(self, rng):
+        x = rng.normal(size=300)
+        fit = be.stan_glm("y ~ x", {"x": x, "y": np.digitize(x, [-1, 0, 1])}, "ordinal", seed=1)
+        assert fit.posterior.health.trajectories == 0
+        assert (fit.draws["cut[2|3]"] / fit.draws["x"]).median() == pytest.approx(1, abs=0.1)
 
     def test_every_fold_has_the_same_classes(self):
         data = frame("ordinal", 60).assign(y=[5, *[1, 2, 3] * 19, 1, 2], t=np.arange(60)[::-1])

@@ -47,7 +47,7 @@ def test_a_family_works_throughout(name, grouped, tmp_path):
         assert in_sample - 0.4 < held_out < in_sample
 
     assert be.pp_check(fit).get_xlabel().startswith("y")
-    assert "y ~ x" in str(be.evaluate(fit))
+    assert "y ~ x" in str(be.evaluate(folds))
     assert set(be.to_arviz(fit).posterior) >= {"x"}
     prior = be.update(fit, prior_PD=True)
     assert fit.model.family.support.contains(np.minimum(be.posterior_predict(prior, seed=1), 1e15)).all()

@@ -8,7 +8,7 @@ from bayeval.engines.contract import DeclinedError, Task
 from bayeval.engines.draws import Draws
 from bayeval.engines.health import Health
 from bayeval.engines.laplace.climb import Mode
-from bayeval.engines.laplace.target import Target, finite_or_lowest
+from bayeval.engines.laplace.target import finite_or_lowest
 from bayeval.engines.mcmc.independence import LogDensity, PoorProposalError, run_independence_chains
 from bayeval.engines.mcmc.mixture import Component, Mixture
 from bayeval.engines.problem import Problem
@@ -26,7 +26,7 @@ def suits_one_proposal(problem: Problem) -> bool:
 
 
 def joint_proposal(task: Task) -> Mixture:
-    components = [_component(task.target, mode, task.modes[0].log_mass) for mode in task.modes]
+    components = [_component(mode, task.modes[0].log_mass) for mode in task.modes]
     return Mixture.at(components, df=20.0 + 4 * (task.problem.units.n_latent + task.problem.units.n_theta))
 
 
@@ -65,8 +65,5 @@ def sample_by_metropolis(task: Task) -> Draws:
     return Draws.from_chains(problem.model.parameters, values, "numpy", sampling.chains)
 
 
-def _component(target: Target, mode: Mode, heaviest: float) -> Component:
-    size = target.units.n_latent
-    spread = np.zeros((size + len(mode.theta),) * 2)
-    spread[:size, :size], spread[size:, size:] = mode.conditional.inner.spread(np.eye(size)), mode.spread
-    return Component(np.exp(mode.log_mass - heaviest), np.vstack([mode.latent, mode.theta]), spread)
+def _component(mode: Mode, heaviest: float) -> Component:
+    return Component(np.exp(mode.log_mass - heaviest), np.vstack([mode.latent, mode.theta]), mode.whole_spread)

@@ -74,7 +74,7 @@ def prior_conflict(problem: Problem, posterior: Draws) -> PriorConflict | None:
     target = Target(problem)
     with np.errstate(all="ignore"):
         alone = without_priors(target, *near_the_data(target))
-        estimate, error = alone.latent[place, 0], np.sqrt(alone.conditional.variances(np.arange(place.stop)))
+        estimate, error = alone.latent[place, 0], np.sqrt(alone.variances(np.arange(place.stop)))
         claimed = estimate.copy()
         if (is_separated := error > _UNBOUNDED_ERROR).any():
             # The likelihood is flat out there, so its slope at the fit must tell.

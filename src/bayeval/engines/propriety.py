@@ -46,6 +46,8 @@ def require_proper(problem: Problem) -> None:
             _require_overlap(problem, flat, names)
     if not model.family.discrete:
         _require_noise(problem)
+    if model.family.has_heavy_tails and model.design.has_intercept:
+        _require_few_exact_rows(problem, int(np.unique(problem.y, return_counts=True)[1].max()), "have one value")
 
 
 def _require_independent(factor: Floats, names: np.ndarray) -> None:
@@ -101,6 +103,23 @@ def _require_noise(problem: Problem) -> None:
             f"{'sigma' if 'sigma' in family.parameter_names else 'its spread'} would be 0. Remove the predictor that "
             "is a copy or a part of the outcome."
         )
+
+
+def _require_few_exact_rows(problem: Problem, count: int, what: str) -> None:
+    """Heavy tails can pass off under half of the rows as outliers, however far, and fit the rest with no noise."""
+    if 2 * count > len(problem.y) + problem.x.shape[1]:
+        raise BayevalError(
+            f"{count:,} of the {len(problem.y):,} rows of {shown(problem.model.design.outcome.label)} {what}, so "
+            f"family={shown(problem.family.name)} would take the rest for outliers, and sigma would be 0. For many "
+            "zeros use a hurdle or zero-inflated family, for a few distinct values 'ordinal', or else 'gaussian'."
+        )
+
+
+def require_noise_besides_outliers(target: Target, mode: Mode) -> None:
+    if target.problem.family.has_heavy_tails and len(target.problem.y):
+        errors = target.likelihood.y - target.likelihood.predictors(mode.latent, mode.theta).eta
+        exact = np.abs(errors) < 1e-11 * np.median(np.abs(target.likelihood.y - np.median(target.likelihood.y)))
+        _require_few_exact_rows(target.problem, int(exact.sum()), "are reproduced exactly by the predictors")
 
 
 def require_noise_within_groups(target: Target, mode: Mode) -> None:

@@ -132,4 +132,4 @@ def _suitable(observed: Observed, units: Units) -> str:
         return "bars"
     if not observed.discrete or observed.y.min() < 0 or units.trials.max() > 1:
         return "dens_overlay"
-    return "bars" if bulk_range(observed.y)[1] <= _MOST_COUNTS_AS_BARS else "ecdf_overlay"
+    return "bars" if bulk_range(observed.y)[1] <= _MOST_COUNTS_AS_BARS or _is_mostly_zeros(observed) else "ecdf_overlay"

@@ -20,6 +20,10 @@ _GAP = 2e-3  # of the differences in theta
 _LEAST_CURVATURE = 0.1
 _LONGEST_STEP = 2.0
 _SMALL_GAIN = 0.005
+_MOST_CLIMBED_JOINTLY = 40
+_ROUNDS_BY_TURNS = 6  # after which a climb that could go on jointly does
+_JOINT_CELLS = 2**18
+_JOINT_GAP = 0.1  # in sds
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +33,28 @@ class Mode:
     theta: Floats
     spread: Floats  # times standard normals, it has the covariance of `theta` without its mixing variables
     height: float  # the log marginal density of `theta`
+    joint_spread: Floats | None = None  # likewise for `latent` and `theta` together, where that was worked out
 
     @property
     def conditional(self) -> Conditional:
         precision = self.approximation.priors.precision(self.theta)[0]
         return self.approximation.exactly_given(self.theta, precision)[0]
+
+    @property
+    def whole_spread(self) -> Floats:
+        """Of `latent` and `theta`, in a model without latent terms. Failing better, it takes them as independent."""
+        if self.joint_spread is not None:
+            return self.joint_spread
+        size = len(self.latent)
+        spread = np.zeros((size + len(self.theta),) * 2)
+        spread[:size, :size], spread[size:, size:] = self.conditional.inner.spread(np.eye(size)), self.spread
+        return spread
+
+    def variances(self, positions: Ints) -> Floats:
+        """Of some coefficients."""
+        if self.joint_spread is None:
+            return self.conditional.variances(positions)
+        return (self.joint_spread[positions] ** 2).sum(axis=1)
 
     @property
     def log_mass(self) -> float:
@@ -69,7 +90,8 @@ def climb(target: Target, latent: Floats, theta: Floats, *, held: int | None = N
         mean = approximation.exactly_given(theta, priors.precision(theta)[0])[0].place(zeros)
         return _uphill(lambda trial: target.log_density(trial, theta)[0], latent, mean - latent)
 
-    for _ in range(rounds):
+    is_joint = held is None and _needs_joint_steps(target)
+    for _ in range(min(rounds, _ROUNDS_BY_TURNS) if is_joint else rounds):
         stop_if_cancelled()
         latent, gain = newton_step(latent, theta)
         if len(free) and (is_exact or gain < 5 + len(latent) / 2):  # else the expansion cannot be trusted this far
@@ -82,9 +104,44 @@ def climb(target: Target, latent: Floats, theta: Floats, *, held: int | None = N
         theta = theta.copy()
         theta[priors.mixing][free_mixing] = priors.likeliest_mixing(latent)[free_mixing]
         if gain < _SMALL_GAIN * max(len(latent) / 20, 1):
+            is_joint = False
             break
         approximation = Approximation(Expansion.around(target, latent, theta))
-    return Mode(approximation, latent, theta, spread, float(approximation.log_marginal(theta)[0]))
+    mode = Mode(approximation, latent, theta, spread, float(approximation.log_marginal(theta)[0]))
+    return _climb_jointly(target, mode, rounds) if is_joint else mode
+
+
+def _needs_joint_steps(target: Target) -> bool:
+    """Steps by turns crawl along a ridge between the family's parameters and the coefficients."""
+    problem, units = target.problem, target.units
+    is_small = units.n_theta > 0 and units.n_latent + units.n_theta <= _MOST_CLIMBED_JOINTLY
+    return problem.family.has_ridges and is_small and not (problem.term_rows or len(target.priors.heavy))
+
+
+def _climb_jointly(target: Target, mode: Mode, rounds: int) -> Mode:
+    """Newton steps in all parameters, each in the coordinates that the one before made standard normal."""
+    size, point, root = len(mode.latent), np.vstack([mode.latent, mode.theta]), mode.whole_spread
+    origin, block = np.zeros_like(point), max(_JOINT_CELLS // max(len(target.problem.y), 1), 1)
+
+    def density(standard: Floats) -> Floats:
+        parts = np.split(point + root @ standard, range(block, standard.shape[1], block), axis=1)
+        return np.concatenate([target.log_density(part[:size], part[size:]) for part in parts])
+
+    for _ in range(rounds):
+        stop_if_cancelled()
+        height, slope, curvature = _differences(density, origin, np.arange(len(point)), _JOINT_GAP)
+        values, axes = np.linalg.eigh(curvature)
+        values = np.maximum(np.abs(values), _LEAST_CURVATURE)
+        step = (axes @ (slope @ axes / values))[:, None]
+        step /= max(np.abs(root @ step).max() / _LONGEST_STEP, 1.0)
+        step, gain = _uphill(lambda trial: density(trial)[0], origin, step, height)
+        point, root = point + root @ step, root @ axes / np.sqrt(values)
+        if (gain < 10 * _SMALL_GAIN and values.min() > _LEAST_CURVATURE) or not gain > 0:
+            break
+    latent, theta = point[:size], point[size:]
+    approximation = Approximation(Expansion.around(target, latent, theta))
+    spread = np.linalg.qr(root[size:].T, mode="r").T
+    return Mode(approximation, latent, theta, spread, float(approximation.log_marginal(theta)[0]), root)
 
 
 def climb_theta(approximation: Approximation, theta: Floats, free: Ints, steps: int) -> tuple[Floats, float, Floats]:
@@ -119,18 +176,20 @@ def _uphill(
     return point, 0.0
 
 
-def _differences(density: Callable[[Floats], Floats], theta: Floats, free: Ints) -> tuple[float, Floats, Floats]:
+def _differences(
+    density: Callable[[Floats], Floats], theta: Floats, free: Ints, gap: float = _GAP
+) -> tuple[float, Floats, Floats]:
     """The value, the gradient and minus the Hessian, from one batch of points."""
     size = len(free)
     first, second = np.triu_indices(size, 1)
     unit = np.eye(size)
     offsets = np.hstack([np.zeros((size, 1)), unit, -unit, unit[:, first] + unit[:, second]])
     points = np.repeat(theta, offsets.shape[1], axis=1)
-    points[free] += _GAP * offsets
+    points[free] += gap * offsets
     heights = density(points)
     if not np.isfinite(heights).all():
         return float(heights[0]), np.zeros(size), unit
     above, below, pairs = np.split(heights[1:] - heights[0], [size, 2 * size])
     curvature = np.diag(-above - below)
     curvature[first, second] = curvature[second, first] = above[first] + above[second] - pairs
-    return float(heights[0]), (above - below) / (2 * _GAP), curvature / _GAP**2
+    return float(heights[0]), (above - below) / (2 * gap), curvature / gap**2

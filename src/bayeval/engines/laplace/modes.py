@@ -17,7 +17,7 @@ from bayeval.engines.laplace.climb import WEAK_PRECISION, Mode, climb, climb_the
 from bayeval.engines.laplace.outliers import have_valley_between, past_far_predictors, past_other_outliers
 from bayeval.engines.laplace.tails import across_each_tail
 from bayeval.engines.laplace.target import Target
-from bayeval.engines.propriety import require_noise_within_groups
+from bayeval.engines.propriety import require_noise_besides_outliers, require_noise_within_groups
 from bayeval.support.arrays import Floats
 from bayeval.support.errors import EngineError
 
@@ -38,6 +38,7 @@ def find_modes(target: Target, start: Start | None = None) -> list[Mode]:
         _add_new(target, modes, past_other_outliers(target, modes[0]))
         _add_new(target, modes, past_far_predictors(target, modes[0]))
         _add_new(target, modes, _with_the_family_or_a_term_alone(target, start))
+        require_noise_besides_outliers(target, modes[0])
         in_conflict = bool(len(start[1])) and (
             is_far_from_prior(target, start[0]) or is_far_from_prior(target, modes[0].latent)
         )

@@ -13,6 +13,7 @@ from bayeval.support.arrays import Floats
 class Beta(Family):
     name, support = "beta", SHARES
     parameters = (FamilyParameter("phi", lognormal(2, 3), typical=10.0),)
+    has_ridges = True
     link: ProbabilityLink
 
     def __init__(self, link: ProbabilityLink) -> None:

@@ -59,6 +59,8 @@ class Family(ABC):
     has_normal_noise = False
     # Its variance may not exist, and outliers may give its likelihood several peaks.
     has_heavy_tails = False
+    # Its parameters can be strongly correlated with the coefficients.
+    has_ridges = False
     # Its total density, gradient and information take `trials` as the number of times that a row occurs.
     counts_repeats = False
     # Its parameters and the intercept have one prior, which `joint_log_prior` and `draw_joint_prior` give.

@@ -90,7 +90,7 @@ class AnchoredOrdinal(Ordinal):
     held at 0, with weights that leave the intercept nearly independent of the gaps.
     """
 
-    has_joint_prior = True
+    has_joint_prior = has_ridges = True
 
     def __init__(self, reported: Ordinal, y: Floats) -> None:
         super().__init__(reported.link, reported.classes, reported.lowest)

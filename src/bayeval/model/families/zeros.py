@@ -144,3 +144,8 @@ class ZeroInflated(WithZeros):
         information = self.base.information(eta, own, trials)
         lost = trials * (1 - share) * self.base.gradient(np.zeros(1), eta, own, np.ones(1)) ** 2
         return np.where(y == 0, share * np.maximum(information - lost, information / 10), information)
+
+    def rough_eta(self, y: Floats, trials: Floats) -> Floats:
+        """A zero may be an extra one, so it starts with the other rows."""
+        eta = self.base.rough_eta(y, np.ones(1))
+        return np.where(y > 0, eta, np.median(eta[y > 0])) if y.any() else eta
