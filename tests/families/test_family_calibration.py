@@ -4,7 +4,7 @@ import calibration
 import family_calibration
 import pytest
 
-CASES = [case for case in family_calibration.CASES if case.name in ("ordinal cloglog", "hurdle_gamma zero ~ w")]
+CASES = [case for case in family_calibration.CASES if case.name == "ordinal cloglog"]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)

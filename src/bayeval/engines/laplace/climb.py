@@ -114,8 +114,11 @@ def climb(target: Target, latent: Floats, theta: Floats, *, held: int | None = N
 def _needs_joint_steps(target: Target) -> bool:
     """Steps by turns crawl along a ridge between the family's parameters and the coefficients."""
     problem, units = target.problem, target.units
-    is_small = units.n_theta > 0 and units.n_latent + units.n_theta <= _MOST_CLIMBED_JOINTLY
-    return problem.family.has_ridges and is_small and not (problem.term_rows or len(target.priors.heavy))
+    if not (problem.family.has_ridges and units.n_theta) or problem.term_rows or len(target.priors.heavy):
+        return False
+    # With few rows for each parameter, the joint peak lies away from the mass.
+    n_rows = problem.trials[problem.family.telling_rows(problem.y)].sum()
+    return bool(units.n_latent + units.n_theta <= min(_MOST_CLIMBED_JOINTLY, n_rows / 5))
 
 
 def _climb_jointly(target: Target, mode: Mode, rounds: int) -> Mode:

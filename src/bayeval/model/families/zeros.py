@@ -93,7 +93,7 @@ class Hurdle(WithZeros):
 class ZeroInflated(WithZeros):
     """The base family gives zeros of its own too."""
 
-    support, counts_repeats = COUNTS, True
+    support, counts_repeats, has_ridges = COUNTS, True, True
     base: MergeableFamily
 
     def __init__(self, base: MergeableFamily) -> None:
