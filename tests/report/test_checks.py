@@ -41,6 +41,13 @@ def test_every_family_has_a_report_whose_residuals_are_standard_normal(family):
         assert stats.kstest(on_fitted_rows(fit, Request()).residuals.values, "norm").pvalue > 0.001
 
 
+def test_residuals_do_not_depend_on_the_scale_of_the_report():
+    fit = RIGHT["log(y)"].fit(RIGHT["log(y)"].data(np.random.default_rng(0)), seed=1)
+    original, model = (on_fitted_rows(fit, Request(scale=scale)).residuals.values for scale in ("original", "model"))
+    assert_allclose(original, model)
+    assert stats.kstest(original, "norm").pvalue > 0.001
+
+
 def test_new_rows_are_judged_by_replicates_that_share_the_error_in_the_parameters():
     """With 20 fitted rows, the mean of 400 new residuals has over four times the sd that independence gives it."""
 

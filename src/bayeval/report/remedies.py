@@ -29,6 +29,7 @@ _PRIORS = ("prior", "prior_intercept", "prior_aux")
 _SPREAD_PARAMETERS = ("sigma", "shape", "phi", "reciprocal_dispersion")
 _FEWEST_VALUES_FOR_A_SMOOTH = 10
 _MOST_CLASSES = 11
+_SMALLEST_AMOUNT = 10  # whole numbers below this are too coarse for a density
 _LARGEST_COUNT = 200  # whole numbers far above this are as well taken for amounts
 _DAYS_FOR_A_YEARLY_SEASON = 550
 _FEWEST_GROUPS_TO_POOL = 6
@@ -104,6 +105,8 @@ def _suits(family: Family, current: Family, y: Floats) -> bool:
     if current.discrete:
         return family.discrete and set(current.parameter_names) <= set(family.parameter_names)
     if family.discrete and y.min() > 0 and np.median(y) > _LARGEST_COUNT:
+        return False
+    if not family.discrete and (y == np.round(y)).all() and np.median(y) < _SMALLEST_AMOUNT:
         return False
     return models_zeros or "zero" not in current.parameter_names
 

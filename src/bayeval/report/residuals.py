@@ -42,7 +42,7 @@ def replicate_count(n_rows: int) -> int:
 
 def of_fitted_rows(source: FitPredictions) -> Residuals:
     """At one posterior draw, which is distributed as the true parameters are (Yuan and Johnson, 2012)."""
-    rng, y = random_stream(source.seed, REPORT, _ONE_DRAW), source.observed.y
+    rng, y = random_stream(source.seed, REPORT, _ONE_DRAW), source.rows.y
     draw = int(rng.integers(source.n_draws))
 
     def repeated(times: int) -> FitPredictions:
@@ -142,7 +142,9 @@ class Totals:
     def of(cls, source: Predictions[Block]) -> Totals:
         y = source.observed.y
         count = min(replicate_count(len(y)), _DATA_SETS, source.n_draws)
-        rounds = not source.observed.discrete and bool((y == np.round(y)).all())  # counts, modelled as continuous
+        rounds = not source.observed.discrete and np.allclose(
+            y, np.round(y), rtol=1e-12
+        )  # counts, modelled as continuous
 
         def sums(block: Block) -> Floats:
             outcomes = block.outcomes()
