@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from bayeval.fitting.fit import Fit
+from bayeval.model.families import FAMILIES
 from bayeval.report.checks import run_checks
 from bayeval.report.evidence import Evidence, Request, on_fitted_rows
 from bayeval.report.findings import Finding
@@ -31,7 +32,7 @@ _MOST_TRIALS = 24
 class Step:
     problem: str
     fix: dict[str, Any]
-    comparison: Comparison | None  # None if the fix could not be fitted
+    comparison: Comparison | None  # None if the fix was not fitted
     kept: bool = False
     reason: str = ""
 
@@ -92,9 +93,12 @@ class Search:
     def run(self) -> None:
         settled: set[object] = set()  # problems whose remedies have all been turned down
         while len(self.steps) < _MOST_TRIALS:
-            problem = next((one for one in self.current.problems if one.fault not in settled), None)
-            if problem is None:
+            waiting = [one for one in self.current.problems if one.fault not in settled]
+            if not waiting:
                 return
+            problem = waiting[0]
+            if problem.check in ("extremes", "unequal variance"):  # streaks can cause both
+                problem = next((one for one in waiting if one.check == "autocorrelation"), problem)
             if not self._try_remedies(problem):
                 settled.add(problem.fault)
 
@@ -112,6 +116,12 @@ class Search:
         return best is not None
 
     def _try(self, problem: Finding, remedy: Remedy) -> tuple[Step, Candidate | None] | None:
+        if _is_slow_to_try(self.current.fit, remedy.fix):
+            if any(step.fix == remedy.fix for step in self.steps):
+                return None
+            return Step(
+                problem.check, remedy.fix, None, reason="not tried, since with time terms it takes minutes"
+            ), None
         before = self._held_out()
         try:
             fit = fitted(self.current.fit, remedy.fix)
@@ -148,6 +158,12 @@ class Search:
         if current.held_out is None:
             current.held_out = held_out(current.fit, self.schemes, self.scale)
         return current.held_out
+
+
+def _is_slow_to_try(fit: Fit, fix: dict[str, Any]) -> bool:
+    """Noise that can itself be large in one period competes with that period's effect, which is hard to sample."""
+    changes_noise = "submodels" in fix or "nu" in FAMILIES[fix.get("family", "gaussian")].parameter_names
+    return fit.model.design.has_time_terms and changes_noise
 
 
 def _merit(step: Step, rivals: list[Step]) -> float:
