@@ -34,7 +34,7 @@ def fit_log_axis(axes: Axes, observed: Floats, simulated: Floats) -> None:
 
     low, high = joint_range(np.log(observed), np.log(simulated)[None])
     margin = 0.03 * (high - low) or 0.1
-    axes.set_xlim(np.exp([low - margin, high + margin]))
+    axes.set_xlim(np.exp(low - margin), np.exp(high + margin))
     decades = (high - low) / np.log(10)
     axes.xaxis.set_major_locator(LogLocator(subs=(1,) if decades > 3 else (1, 2, 5), numticks=10))
     axes.xaxis.set_major_formatter(lambda value, _: number_text(value))

@@ -143,7 +143,7 @@ def _climb_jointly(target: Target, mode: Mode, rounds: int) -> Mode:
             break
     latent, theta = point[:size], point[size:]
     approximation = Approximation(Expansion.around(target, latent, theta))
-    spread = np.linalg.qr(root[size:].T, mode="r").T
+    spread = np.linalg.qr(root[size:].T).R.T
     return Mode(approximation, latent, theta, spread, float(approximation.log_marginal(theta)[0]), root)
 
 
