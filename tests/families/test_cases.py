@@ -10,6 +10,7 @@ from scipy import special, stats
 
 import bayeval as be
 from bayeval.model.families import FAMILIES
+from bayeval.prediction.resolve import resolve
 
 
 def frame(name, size=100, **options):
@@ -73,6 +74,8 @@ def test_a_lognormal_is_the_gaussian_of_the_log():
     data.loc[0, "y"] = 1e4  # so far out that its held-out density needs the ratio of evidences
     fits = be.stan_glm("y ~ x", data[1:], "lognormal", seed=1), be.stan_glm("log(y) ~ x", data[1:], seed=1)
     assert_allclose(*(fit.draws for fit in fits))
+    with refusal("needs a Gaussian fit.*is lognormal"):
+        be.least_squares(fits[0])
     assert_allclose(*(be.scores(fit, data[:3], scale="original").loc["log_score", "estimate"] for fit in fits))
 
 
@@ -180,6 +183,15 @@ class TestSubmodels:
         priors = {"prior": be.normal(0, scale), "prior_intercept": be.normal(0, 1.6)}  # as the logistic near its peak
         twin = be.stan_glm("I(y == 0) ~ w", data, "binomial", seed=2, **priors)
         assert not disagreements(twin.draws.add_prefix("zero_"), fit.draws)
+
+    def test_its_column_is_one_of_the_models(self):
+        data = frame("student_t")
+        data.loc[3, "w"] = np.nan
+        with pytest.warns(be.BayevalWarning, match="'w'"):
+            fit = be.stan_glm("y ~ x", data, "student_t", submodels={"sigma": "~ w", "nu": "~ w"}, seed=1)
+        assert fit.nobs == 99
+        assert all(text in str(fit) for text in ("log(sigma)", "log(nu - 1)", "nu ~ gamma(shape=2, rate=0.1)"))
+        assert not resolve(fit, fit.data.assign(w=0.0)).in_sample
 
     def test_the_centred_intercept_has_the_scalars_prior(self):
         data = frame("hurdle_gamma")

@@ -61,7 +61,7 @@ def least_squares(fit: Fit) -> LeastSquares:
     """The maximum-likelihood fit of a Gaussian model without group terms, on the same rows and without its priors."""
     model = require_fit(fit).model
     problem = Problem.of(replace(model, prior_only=False))
-    if problem.term_rows or not problem.is_quadratic:
+    if problem.term_rows or problem.submodel_x or not model.family.has_normal_noise:
         found = (
             "has group terms" if problem.term_rows else "has a submodel" if problem.submodel_x else f"is {fit.family}"
         )

@@ -4,6 +4,7 @@ import textwrap
 from dataclasses import replace
 from typing import Protocol
 
+import numpy as np
 import pandas as pd
 
 from bayeval.data.row_values import UsedRows
@@ -13,6 +14,7 @@ from bayeval.engines.prior_checks import prior_cautions
 from bayeval.engines.problem import Problem
 from bayeval.fitting.estimates import summarise
 from bayeval.fitting.recipes import Recipe
+from bayeval.model.priors import Prior
 from bayeval.model.specification import Model
 from bayeval.support.display import Section, to_precision
 from bayeval.support.errors import counted, shown
@@ -52,6 +54,11 @@ def describe(fit: Fitted) -> list[Section]:
     notes = [f"Group terms have the prior {model.stated_priors.covariance}."] if model.design.groupings else []
     if model.design.has_intercept and model.scaling.centres.any():
         notes.insert(0, "The Intercept's prior applies with the predictors at their means.")
+    links = {parameter.name: parameter.link for parameter in model.family.parameters}
+    for name in model.design.submodels:
+        floor = links[name].inverse(np.array([-np.inf]))[0].round()
+        what = f"{links[name].name}({name}{f' - {floor:g}' if floor else ''})"
+        notes.append(f"The {name}_ coefficients are of {what}, whose prior applies at their predictors' means.")
     if model.family.classes:
         notes.insert(0, "The cutpoints' prior makes the class probabilities uniform at the predictors' means.")
     notes += [f"Warning: {trouble}" for trouble in fit.troubles] or [all_clear(fit)]
@@ -93,7 +100,11 @@ def _prior_texts(fit: Fitted) -> dict[str, str]:
     }
     priors |= zip(model.family.parameter_names, model.auxiliary_priors, strict=True)
     priors |= model.hyperparameter_priors
-    return {name: repr(prior).replace("location=", "").replace("scale=", "") for name, prior in priors.items()}
+    for name, submodel in model.design.submodels.items():
+        slopes = zip(submodel.names[1:], model.scaling.submodels[name].sds[1:], strict=True)
+        priors |= {f"{name}_{column}": Prior("normal", 0.0, 1 / sd) for column, sd in slopes}
+    texts = {name: repr(prior).replace("location=", "").replace("scale=", "") for name, prior in priors.items()}
+    return texts | {f"{name}_Intercept": f"{name} ~ {texts[name]}" for name in model.design.submodels}
 
 
 def all_clear(fit: Fitted) -> str:

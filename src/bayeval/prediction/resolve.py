@@ -126,7 +126,9 @@ def is_own_data(fit: Fit, rows: Rows) -> bool:
 def fingerprints(rows: Rows) -> Ints:
     """A number for each row that depends on all that the model sees of it."""
     groups = (part for group in rows.term_rows for part in (group.codes, group.z))
-    table = pd.DataFrame(np.column_stack([rows.y, rows.trials, rows.offset, rows.x, *groups]))
+    table = pd.DataFrame(
+        np.column_stack([rows.y, rows.trials, rows.offset, rows.x, *groups, *rows.submodel_x.values()])
+    )
     return pd.util.hash_pandas_object(table, index=False).to_numpy().view(np.intp)
 
 
