@@ -107,7 +107,8 @@ def _bias(evidence: Evidence, groups: Groups, reference: Reference, names: list[
         )
         agrees = shift * row["bias"] < 0  # unless most rows lean one way, and a few large errors the other
         tests.append(Test(p_value if agrees else 1.0, size, statement, Fault("group bias", groups.columns)))
-    largest = rounded(groups.table["bias"].abs().max())
+    bias = groups.table["bias"].abs().max()
+    largest = rounded(bias, bias)
     all_clear = f"No group of {groups.name} is clearly predicted too high or too low (the largest bias is {largest})."
     return Check(FAIR, "group bias", tests, all_clear)
 

@@ -68,7 +68,7 @@ class Check:
     name: str
     tests: Sequence[Test]
     all_clear: str
-    echoes: Callable[[Test, Test], bool] = lambda test, larger: False  # whether a test only repeats a larger one
+    echoes: Callable[[Test, Test], bool] = lambda test, other: False  # whether a test only repeats another
 
 
 def decide(checks: Sequence[Check]) -> list[Finding]:
@@ -90,7 +90,7 @@ def _findings_of(check: Check, level: float) -> list[Finding]:
     large = [test for test in clear if test.size >= 1]
     if not large:
         return [finding(clear[0], "note", clear[0].statement, "That is clear in this much data, but small.")]
-    large[1:] = [test for test in large[1:] if not check.echoes(test, large[0])]
+    large = [test for test in large if not any(check.echoes(test, other) for other in large if other is not test)]
     findings = [finding(test, "problem", test.statement, "", test.fault) for test in large[:_MOST_FINDINGS_OF_A_CHECK]]
     if len(large) > len(findings):
         statement = f"{len(large) - len(findings):,} smaller problems of {check.name} are not listed."

@@ -57,22 +57,8 @@ def _effects(fit: Fit, scale: str) -> tuple[pd.DataFrame | None, str]:
     except BayevalError as error:
         return None, f"Its average effects cannot be given. {error}"
     table = effects.table
-    labels = [
-        " ".join(
-            [
-                f"{term}: per unit" if contrast == "dY/dX" else f"{term}: {contrast.replace(' - ', ' against ')}",
-                *(f"({part})" for part in rest),
-            ]
-        )
-        for term, contrast, *rest in table.index
-    ]
-    cells = [
-        [
-            rounded(row.estimate, row.std_error),
-            f"{rounded(row.conf_low, row.std_error)} to {rounded(row.conf_high, row.std_error)}",
-        ]
-        for row in table.itertuples()
-    ]
+    labels = [_effect_label(*key) for key in table.index]
+    cells = [_effect_cells(*row) for row in table[["estimate", "conf_low", "conf_high"]].to_numpy()]
     note = (
         f"{effects.description.replace('Average slope of', 'The average change in')}, as one predictor changes and the "
         "others stay as they are. These are associations, and not proof of cause."
@@ -80,6 +66,16 @@ def _effects(fit: Fit, scale: str) -> tuple[pd.DataFrame | None, str]:
     if len(predictors) > len(names):
         note += f" The table leaves out {counted(len(predictors) - len(names), 'predictor')}."
     return pd.DataFrame(cells, pd.Index(labels, name="predictor"), ["change", "95% interval"]), note
+
+
+def _effect_label(term: str, contrast: str, *classes: object) -> str:
+    change = "per unit" if contrast == "dY/dX" else contrast.replace(" - ", " against ")
+    return " ".join([f"{term}: {change}", *(f"({label})" for label in classes)])
+
+
+def _effect_cells(estimate: float, low: float, high: float) -> list[str]:
+    middle, start, end = (rounded(value, high - low) for value in (estimate, low, high))
+    return [middle, f"{start} to {end}"]
 
 
 def _prior_text(row: pd.Series) -> str:
@@ -90,4 +86,5 @@ def _prior_text(row: pd.Series) -> str:
     scale = row["adjusted_scale"]
     df = "" if np.isnan(row["df"]) else f", {row['df']:g} df"
     centre = rounded(row["location"], scale) if row["location"] else "0"
-    return f"{row['distribution']} around {centre}, with scale {rounded(scale, scale)}{df}"
+    kind = "its log is normal" if row["distribution"] == "lognormal" else row["distribution"]
+    return f"{kind} around {centre}, with scale {rounded(scale, scale)}{df}"

@@ -19,6 +19,7 @@ _BINS = 8
 _MOST_PAIRS = 28
 _MOST_LEVELS_CROSSED = 8
 _FEWEST_IN_A_PART = 5
+_NEARLY = 0.8  # as large as the prediction's fault: then the variable gets the blame
 
 
 def pattern_checks(evidence: Evidence, reference: Reference) -> Iterator[Check]:
@@ -94,9 +95,9 @@ def _curvature(evidence: Evidence, reference: Reference, numbers: dict[str, Floa
     yield Check(WRONG, "curvature", list(tests.values()), all_clear, echoes=_echoes)
 
 
-def _echoes(test: Test, larger: Test) -> bool:
+def _echoes(test: Test, other: Test) -> bool:
     """A fault in one variable also shows in the prediction, and more faintly in variables that go with it."""
-    return PREDICTION in test.fault.variables or test.size < larger.size / 2
+    return other.size > (_NEARLY if PREDICTION in test.fault.variables else 2) * test.size
 
 
 def _curve_statement(fault: Fault, share: float, z: Floats, numbers: dict[str, Floats]) -> str:

@@ -95,10 +95,10 @@ def _skew(reference: Reference) -> Check:
     kind, side = ("right skew", "above") if skew > 0 else ("left skew", "below")
     statement = (
         f"The errors are skewed: in the largest, the outcome is mostly {side} its prediction "
-        f"(the outcomes' skewness about the model is {skew:.1f}, against 0)."
+        f"(prediction minus outcome has a skewness of {-skew:.1f}, against 0)."
     )
     test = Test(p_value, np.log1p(abs(skew)) / np.log1p(thresholds.SKEWNESS), statement, Fault(kind))
-    return Check(WRONG, "skew", [test], f"The errors show no clear skew (skewness {skew:z.1f}).")
+    return Check(WRONG, "skew", [test], f"The errors show no clear skew (skewness {-skew:z.1f}).")
 
 
 def _extremes(evidence: Evidence, reference: Reference) -> Check:
@@ -117,7 +117,7 @@ def _extremes(evidence: Evidence, reference: Reference) -> Check:
         size = max(size * (kurtosis > 0), np.log(max(outside / expected, 1)) / np.log(thresholds.EXTREMES_RATIO))
         opening = "The errors have heavy tails" if kurtosis > 0 else "There are too many extremes"
         furthest = np.abs(z) >= np.sort(np.abs(z))[-min(max(outside, 1), 3)]
-        statement = f"{opening}: {numbers}. Furthest out: {describe_rows(evidence.used.index, furthest)}."
+        statement = f"{opening}: {numbers}. Among the furthest out: {describe_rows(evidence.used.index, furthest)}."
         kind = "heavy tails"
     else:
         kind, statement = "light tails", f"The errors have lighter tails than the model assumes: {numbers}."
