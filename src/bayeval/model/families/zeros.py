@@ -146,6 +146,6 @@ class ZeroInflated(WithZeros):
         return np.where(y == 0, share * np.maximum(information - lost, information / 10), information)
 
     def rough_eta(self, y: Floats, trials: Floats) -> Floats:
-        """A zero may be an extra one, so it starts with the other rows."""
+        """A zero starts low, where a group's effect can explain it, but not so low as to drag vast counts down."""
         eta = self.base.rough_eta(y, np.ones(1))
-        return np.where(y > 0, eta, np.median(eta[y > 0])) if y.any() else eta
+        return np.where(y > 0, eta, np.maximum(eta, np.median(eta[y > 0]) - 5)) if y.any() else eta
