@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import disagreements, one_warning, refusal
+from helpers import disagreements, one_warning, r_data, refusal
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from statsmodels.tsa.statespace.mlemodel import MLEModel
@@ -16,6 +16,11 @@ from bayeval.engines.problem import Problem
 from bayeval.prediction.from_fit import FitPredictions
 
 FORMULA = "y ~ x + rw(date) + ar(date)"
+MGCV = (
+ (3, 10, 15, 20, 25, 30, 35, 45, 55),
+ (-0.98, 0.21, -24.38, -115.22, -67.2, 27.23, 25.63, -0.74, 0.48),
+ (9.98, 6.29, 4.62, 5.41, 4.97, 6.18, 5.3, 6.62, 8.98),
+ )
 START = pd.Timestamp("2024-01-01")
 
 
@@ -192,3 +197,30 @@ def test_a_saved_fit_predicts_the_same(tmp_path):
     loaded, later = be.load(tmp_path / "fit"), data.assign(date="2024-03-01", day=60, x=9.0)
     assert loaded.model.design.latent_terms == fit.model.design.latent_terms
     assert_array_equal(be.posterior_epred(loaded, later), be.posterior_epred(fit, later))
+
+
+def test_a_smooth_is_mgcvs_and_straight_beyond_its_range():
+    """mgcv's gam(accel ~ s(times, bs = "cr", k = 10), data = MASS::mcycle, method = "REML"), with standard errors."""
+    times, estimates, errors = np.array(MGCV)
+    fit = be.stan_glm("accel ~ s(times)", r_data("MASS", "mcycle"), seed=1)
+    curve = be.posterior_epred(fit, {"times": times})
+    assert_allclose((curve.mean(axis=0) - estimates) / errors, 0, atol=0.25)
+    assert_allclose(curve.std(axis=0), errors, rtol=0.1)
+    for beyond in ([57.599, 57.6, 70, 100], [2.401, 2.4, 0, -30]):
+        slopes = np.diff(be.posterior_epred(fit, {"times": beyond})) / np.diff(beyond)
+        assert_allclose(slopes, slopes[:, [0, 0, 0]], atol=1e-4)
+
+
+@pytest.mark.stan
+@pytest.mark.parametrize(
+    ("formula", "family"),
+    [
+        ("y ~ s(x, k=5) + rw(date | store) + ar(date | store)", "gaussian"),
+        ("count ~ x + rw(date) + ar(date | store) + (1 | store)", "poisson"),
+        ("y ~ s(x, k=5) + (x | store)", "gaussian"),
+    ],
+)
+def test_stan_agrees(formula, family):
+    call = be.stan_glm if formula.endswith("ar(date | store)") else be.stan_glmer
+    fit = call(formula, simulated(12, stores=4, each=3), family, seed=1, engine="numpy")
+    assert not disagreements(fit, be.update(fit, engine="stan"))

@@ -88,6 +88,16 @@ class Annealing:
         self.proposal = replace(self.proposal, body=(*self.fitted, *_defences(self.chart, points, weights)))
 
 
+def fitted_to_chains(proposal: Mixture, theta: Floats, effective: float) -> Mixture:
+    """The same fit to draws from the posterior itself, which are worth `effective` independent ones."""
+    chart, count = proposal.chart, theta.shape[1]
+    assert chart is not None
+    points, log_jacobian = chart.from_theta(theta)
+    weights, drawn = np.full(count, 1 / count), _Round(points, np.zeros(count), proposal.log_density(theta) - log_jacobian)
+    fitted = _refitted(_grown(list(proposal.body), drawn, 1.0, effective), points, weights)
+    return Mixture((*fitted, *_defences(chart, points, weights)), 10.0, 0.15, proposal.modes or proposal.body, chart)
+
+
 def _anywhere(chart: Chart, mode: Component) -> Component:
     """Over all correlations, and all ways to share the spread."""
     centre, sds = mode.centre.copy(), 2 * np.linalg.norm(mode.spread, axis=1)

@@ -87,7 +87,7 @@ class Mixture:
 
     @property
     def centre(self) -> Floats:
-        return sum(part.share * self._uncharted(part.centre) for part in self.body)[:, 0]  # type: ignore[index]
+        return self._uncharted(np.sum([part.share * part.centre for part in self.body], axis=0))[:, 0]
 
     def _charted(self, points: Floats) -> tuple[Floats, Floats | float]:
         return (points, 0.0) if self.chart is None else self.chart.from_theta(points)

@@ -16,12 +16,14 @@ from bayeval.engines.laplace.interpolation import is_worth_interpolating, quicke
 from bayeval.engines.laplace.regions import Regions
 from bayeval.engines.laplace.target import Target
 from bayeval.engines.laplace.warp import Warp
+from bayeval.engines.mcmc.annealing import fitted_to_chains
 from bayeval.engines.mcmc.kernels import Frame, Position, State
 from bayeval.engines.mcmc.lockstep import USUAL_TURN, Record, Team, Tuning, advance
 from bayeval.engines.mcmc.mixture import Component, Mixture
 from bayeval.support.arrays import Floats
 from bayeval.support.workers import map_in_threads
 
+_ROUND_FOR_BRANCHES = 36  # of time terms, which chains take longer to find
 _MOST_ROUNDS = 8
 _AVERAGED_POINTS = 128
 _MOST_AVERAGED_CELLS = 10_000_000
@@ -71,6 +73,8 @@ class Warmup:
 
     def run(self, length: int, tick: Callable[[], object]) -> None:
         """Rounds of `length` iterations, until `theta` has stopped drifting."""
+        if self.tuning.proposal is not None and self.tuning.proposal.chart is not None:
+            length = max(length, _ROUND_FOR_BRANCHES)
         self._adapt(self._round(length // 2, tick), is_early=True)
         for number in range(1, _MOST_ROUNDS):
             if not self._adapt(self._round(length, tick), is_early=number < 3) and (number > 1 or self._is_easy):
@@ -145,9 +149,12 @@ class Warmup:
         self.persistence = float(np.max(1 - np.mean(np.diff(paths, axis=0) ** 2, axis=(0, 2)) / variances / 2))
         points = np.hstack(list(paths))
         effective = points.shape[1] / max(autocorrelation_time(self.persistence), 1.0)
-        proposal = tuning.proposal.fitted_to(
-            self.teams[0].rng, points, np.full(points.shape[1], 1 / points.shape[1]), effective
-        )
+        has_branches = tuning.proposal.chart is not None
+        if has_branches:
+            proposal = fitted_to_chains(tuning.proposal, points, effective)
+        else:
+            weights = np.full(points.shape[1], 1 / points.shape[1])
+            proposal = tuning.proposal.fitted_to(self.teams[0].rng, points, weights, effective)
 
         drift = np.abs(points.mean(axis=1) - tuning.proposal.centre) / np.sqrt(variances)
         is_drifting = bool(drift.max() > 0.5 + 3 / math.sqrt(effective))
@@ -157,7 +164,7 @@ class Warmup:
         local_step = tuning.local_step
         if local_step is not None:
             local_step *= math.exp(2 * (np.mean([one.record.local_acceptance for one in rounds]) - 0.35))
-        local_step = min(local_step or 0.4, 0.7) if fresh < 0.25 else None
+        local_step = min(local_step or 0.4, 0.7) if fresh < 0.25 or (has_branches and self.persistence > 0.5) else None
         theta_moves = 2 if fresh < 0.6 and tuning.turn / tuning.step > 2.5 else 1  # then they are cheap beside the rest
         self.tuning = replace(tuning, proposal=proposal, local_step=local_step, theta_moves=theta_moves)
         return is_drifting

@@ -29,7 +29,7 @@ def latent_job(task: Task) -> Job:
     n_in_time = sum(term.size for term in terms if term.timeline is not None)
     others, in_time = np.split(effects, [len(effects) - n_in_time])
     hyperparameters = slice(units.n_auxiliary, units.n_theta)
-    kinds, widths, counts = zip(*map(_kind_and_shape, terms), strict=True)
+    kinds, widths, counts = np.transpose([_kind_and_shape(term) for term in terms])
 
     data = row_data(problem, always_rows=True) | decov_data(problem) | _term_priors(task, terms)
     data |= {
