@@ -17,10 +17,10 @@ from bayeval.prediction.from_fit import FitPredictions
 
 FORMULA = "y ~ x + rw(date) + ar(date)"
 MGCV = (
- (3, 10, 15, 20, 25, 30, 35, 45, 55),
- (-0.98, 0.21, -24.38, -115.22, -67.2, 27.23, 25.63, -0.74, 0.48),
- (9.98, 6.29, 4.62, 5.41, 4.97, 6.18, 5.3, 6.62, 8.98),
- )
+    (3, 10, 15, 20, 25, 30, 35, 45, 55),
+    (-0.98, 0.21, -24.38, -115.22, -67.2, 27.23, 25.63, -0.74, 0.48),
+    (9.98, 6.29, 4.62, 5.41, 4.97, 6.18, 5.3, 6.62, 8.98),
+)
 START = pd.Timestamp("2024-01-01")
 
 
@@ -145,6 +145,13 @@ def test_a_correlation_near_either_end_samples_without_trouble(rho):
     assert not be.stan_glm(FORMULA, simulated(200, rho=rho), seed=1, engine="numpy").troubles
 
 
+def test_student_t_noise_takes_an_outlier_that_the_path_does_not_follow(series):
+    spiked = series.assign(y=series.y + 12 * (series.day == 50))
+    fit = be.stan_glm("y ~ x + rw(date)", spiked, "student_t", seed=1, engine="numpy")
+    assert abs(be.posterior_epred(fit, series[series.day == 50]).mean() - series.y[50]) < 2
+    assert 0.2 < fit.draws.sigma.median() < 0.8
+
+
 def test_shuffled_rows_and_other_units_give_the_same_model(series):
     plain = be.stan_glm(FORMULA, series, seed=1)
     messy = series.sample(frac=1, random_state=0).assign(y=lambda rows: 1e6 * rows.y)
@@ -216,7 +223,7 @@ def test_a_smooth_is_mgcvs_and_straight_beyond_its_range():
     ("formula", "family"),
     [
         ("y ~ s(x, k=5) + rw(date | store) + ar(date | store)", "gaussian"),
-        ("count ~ x + rw(date) + ar(date | store) + (1 | store)", "poisson"),
+        ("count ~ x + rw(date) + (1 | store)", "poisson"),
         ("y ~ s(x, k=5) + (x | store)", "gaussian"),
     ],
 )

@@ -23,7 +23,7 @@ _MOST_COMPONENTS, _NEW_COMPONENTS = 24, 5
 _POINTS_PER_NUMBER = 2.0  # effective ones, for each number that a component fits
 _FITTED_POINTS = 1500
 _DEFENDING_SHARE = 0.14
-_SMALL_STEP = 0.12
+_SMALL_STEP, _LASTING_ANGLE = 0.12, 1.35
 _MARGIN = 1.1  # on the fitted spreads, since a proposal that is too narrow does the more harm
 
 
@@ -93,7 +93,10 @@ def fitted_to_chains(proposal: Mixture, theta: Floats, effective: float) -> Mixt
     chart, count = proposal.chart, theta.shape[1]
     assert chart is not None
     points, log_jacobian = chart.from_theta(theta)
-    weights, drawn = np.full(count, 1 / count), _Round(points, np.zeros(count), proposal.log_density(theta) - log_jacobian)
+    weights, drawn = (
+        np.full(count, 1 / count),
+        _Round(points, np.zeros(count), proposal.log_density(theta) - log_jacobian),
+    )
     fitted = _refitted(_grown(list(proposal.body), drawn, 1.0, effective), points, weights)
     return Mixture((*fitted, *_defences(chart, points, weights)), 10.0, 0.15, proposal.modes or proposal.body, chart)
 
@@ -107,7 +110,10 @@ def _anywhere(chart: Chart, mode: Component) -> Component:
 
 
 def _defences(chart: Chart, points: Floats, weights: Floats) -> list[Component]:
-    """Wide components, for what the others miss. The data says nothing of the correlation of a term that vanishes."""
+    """Wide components, for what the others miss.
+
+    The data says nothing of the correlation of a term that vanishes, and one near 1 can stand in for a random walk.
+    """
     centre = points @ weights
     sds = 1.3 * np.sqrt((points - centre[:, None]) ** 2 @ weights) + 1e-9
     parts = [(centre, sds)]
@@ -118,6 +124,12 @@ def _defences(chart: Chart, points: Floats, weights: Floats) -> list[Component]:
             own_centre, own_sds = centre.copy(), sds.copy()
             own_centre[step] = own_sds[step] = np.average(points[step, is_small], weights=weights[is_small])
             own_centre[correlation], own_sds[correlation] = 0.0, 1.1
+            parts.append((own_centre, own_sds))
+        is_lasting = points[correlation] > _LASTING_ANGLE
+        if weights[is_lasting].sum() > 0.003:
+            own_centre = np.average(points[:, is_lasting], axis=1, weights=weights[is_lasting])
+            own_sds = sds.copy()
+            own_sds[correlation] = np.pi / 2 - _LASTING_ANGLE
             parts.append((own_centre, own_sds))
     return [Component(_DEFENDING_SHARE / len(parts), at[:, None], np.diag(spread)) for at, spread in parts]
 

@@ -127,9 +127,16 @@ class Warmup:
             inside = where == number
             if inside.sum() >= min(24, len(inside)):
                 exact = Approximation(Expansion.around(self.target, latent[:, inside], theta[:, inside]))
-                approximations[number] = quickest(exact, theta[:, inside])
+                approximations[number] = quickest(exact, self._anchors(theta[:, inside]))
         warp = None if regions.warp is None else Warp.along(approximations[0], regions.warp.axes)
         return replace(regions, approximations=approximations, warp=warp)
+
+    def _anchors(self, theta: Floats) -> Floats:
+        """Where the chains are and, under time terms, farther out, where they will be now and then."""
+        proposal = self.tuning.proposal
+        if proposal is None or proposal.chart is None or proposal.size < len(theta):
+            return theta
+        return np.hstack([theta, replace(proposal, safe_share=0.9).draw(self.teams[0].rng, _AVERAGED_POINTS // 2)])
 
     def _replace_stuck_chains(self, rounds: list[_Round]) -> None:
         """A start can be too far out to come back from in good time."""
@@ -159,7 +166,7 @@ class Warmup:
         drift = np.abs(points.mean(axis=1) - tuning.proposal.centre) / np.sqrt(variances)
         is_drifting = bool(drift.max() > 0.5 + 3 / math.sqrt(effective))
         fresh = float(np.mean([one.record.fresh_acceptance for one in rounds]))
-        if is_drifting and is_early and fresh < 0.2 and len(tuning.regions.centres) == 1:
+        if is_drifting and is_early and fresh < 0.2 and not has_branches and len(tuning.regions.centres) == 1:
             proposal = self._recentred()
         local_step = tuning.local_step
         if local_step is not None:
