@@ -74,6 +74,11 @@ class Problem:
         """Whether the log-likelihood is exactly a quadratic in `latent`, over sigma squared."""
         return self.family.has_normal_noise and not self.submodel_x
 
+    @property
+    def has_noise_in_time(self) -> bool:
+        """Whether time terms sit beside noise that is added to them, and that they can therefore stand in for."""
+        return self.model.design.has_time_terms and self.family.is_location_scale
+
     @cached
     def factor(self) -> Floats:
         """The triangular factor of `columns`: all that a quadratic likelihood needs of the rows."""

@@ -52,8 +52,14 @@ class Expansion:
         in_eta, in_submodels = likelihood.row_gradients(at)
         gradient = in_eta.mean(axis=1, keepdims=True)
         information = likelihood.family.curvature(likelihood.y, at.eta, likelihood.auxiliary(at), likelihood.trials)
-        information = information.mean(axis=1)
         mean_eta = at.eta.mean(axis=1, keepdims=True)
+        if target.problem.has_noise_in_time:
+            at_mean_scale = np.exp(2 * (theta[0] - mean_theta[0]))  # else the points with least noise would decide
+            information = _as_a_scale_mixture(
+                information * at_mean_scale, in_eta * at_mean_scale, likelihood.y - at.eta
+            )
+            gradient = information * (likelihood.y - mean_eta)
+        information = information.mean(axis=1)
         gap = mean_eta - likelihood.predictors(origin, mean_theta).eta
         score = likelihood.in_latent(
             gradient + information[:, None] * gap,
@@ -86,6 +92,17 @@ class Expansion:
         eta = np.broadcast_to(self.typical_eta, (len(self.typical_eta), both.shape[1]))
         totals = family.curvature(self.typical_y, eta, auxiliary, np.ones((1, 1))).sum(axis=0)
         return totals[1:] / totals[0]
+
+
+def _as_a_scale_mixture(information: Floats, gradients: Floats, errors: Floats) -> Floats:
+    """The information shared out by each row's pull towards its outcome, as a column.
+
+    The quadratic then peaks at the outcomes, which the effects must follow ever more closely as the noise shrinks.
+    """
+    pulls = np.divide(gradients, errors * information, out=np.ones_like(errors), where=errors * information != 0).mean(
+        axis=1
+    )
+    return (information.mean(axis=1) * pulls / pulls.mean())[:, None]
 
 
 def _submodel_information(target: Target, at: Predictors, name: str) -> float:

@@ -14,7 +14,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayeval.engines.laplace.climb import WEAK_PRECISION, Mode, climb, climb_theta, near_the_data
-from bayeval.engines.laplace.normal_noise import mode_by_normal_noise, needs_normal_noise
+from bayeval.engines.laplace.normal_noise import mode_by_normal_noise
 from bayeval.engines.laplace.outliers import have_valley_between, past_far_predictors, past_other_outliers
 from bayeval.engines.laplace.tails import across_each_tail
 from bayeval.engines.laplace.target import Target
@@ -33,7 +33,7 @@ Start = tuple[Floats, Floats]
 def find_modes(target: Target, start: Start | None = None) -> list[Mode]:
     """Heaviest first, without repeats or negligible ones. `start` is the mode of a like posterior."""
     with np.errstate(all="ignore"):  # far points overflow, and then count as lowest
-        if needs_normal_noise(target.problem):
+        if target.problem.has_noise_in_time and not target.problem.is_quadratic:
             return [mode_by_normal_noise(target)]
         start = start or near_the_data(target)
         modes = [climb(target, *start)]

@@ -20,10 +20,6 @@ from bayeval.model.families import family_named
 _OTHER_SPREAD = 0.6  # of the family's other parameters, on their link scales
 
 
-def needs_normal_noise(problem: Problem) -> bool:
-    return problem.model.design.has_time_terms and problem.family.is_location_scale and not problem.is_quadratic
-
-
 def mode_by_normal_noise(target: Target) -> Mode:
     problem, units, model = target.problem, target.units, target.problem.model
     design = replace(model.design, outcome=replace(model.design.outcome, family=family_named("gaussian")), submodels={})
