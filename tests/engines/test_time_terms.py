@@ -152,6 +152,10 @@ def test_student_t_noise_takes_an_outlier_that_the_path_does_not_follow(series):
     assert 0.2 < fit.draws.sigma.median() < 0.8
 
 
+def test_a_path_may_all_but_replace_a_gammas_noise(series):
+    assert not be.stan_glm("exp(y / 4) ~ x + ar(date)", series, "gamma", seed=1, engine="numpy").troubles
+
+
 def test_shuffled_rows_and_other_units_give_the_same_model(series):
     plain = be.stan_glm(FORMULA, series, seed=1)
     messy = series.sample(frac=1, random_state=0).assign(y=lambda rows: 1e6 * rows.y)

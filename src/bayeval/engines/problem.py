@@ -75,9 +75,9 @@ class Problem:
         return self.family.has_normal_noise and not self.submodel_x
 
     @property
-    def has_noise_in_time(self) -> bool:
-        """Whether time terms sit beside noise that is added to them, and that they can therefore stand in for."""
-        return self.model.design.has_time_terms and self.family.is_location_scale
+    def has_other_noise_in_time(self) -> bool:
+        """Whether time terms sit beside noise that is added to them, but is not normal with one sigma."""
+        return self.model.design.has_time_terms and self.family.is_location_scale and not self.is_quadratic
 
     @cached
     def factor(self) -> Floats:

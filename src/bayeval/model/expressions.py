@@ -265,7 +265,7 @@ class Evaluator:
     def _season(self, node: Call) -> Basis:
         argument, options = bind(node)
         if isinstance(argument, Name) and (self._is_date(argument) or self._must_be_date(argument)):
-            times = self._times(argument) / DAY  # since 1970, so that a phase does not depend on the first row
+            times: Floats = self._times(argument) / DAY  # since 1970, so that a phase does not depend on the first row
         else:
             times = self.numbers(argument)
         period, state = positive_number("period of season()", options["period"]), self._state(node)

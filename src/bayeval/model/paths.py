@@ -57,7 +57,7 @@ class Path(CalledTerm):
 
     @classmethod
     def restore(cls, stored: dict[str, Any]) -> Self:
-        return cls(**stored | {"time": Timeline.restore(stored["time"]), "series": Grouping.restore(stored["series"])})
+        return replace(cls(**stored), time=Timeline.restore(stored["time"]), series=Grouping.restore(stored["series"]))
 
     @property
     def label(self) -> str:

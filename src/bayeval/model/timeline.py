@@ -92,7 +92,7 @@ class Timeline:
     @classmethod
     def restore(cls, stored: dict[str, Any]) -> Timeline:
         clock = None if stored["clock"] is None else Clock(**stored["clock"])
-        return cls(**stored | {"length": Period(**stored["length"]), "clock": clock})
+        return replace(cls(**stored), length=Period(**stored["length"]), clock=clock)
 
     def __str__(self) -> str:
         first, last = self.labels(np.array([0, self.n_periods - 1]))

@@ -50,14 +50,15 @@ class Expansion:
         origin[units.n_fixed :] = 0.0
 
         in_eta, in_submodels = likelihood.row_gradients(at)
-        gradient = in_eta.mean(axis=1, keepdims=True)
         information = likelihood.family.curvature(likelihood.y, at.eta, likelihood.auxiliary(at), likelihood.trials)
-        mean_eta = at.eta.mean(axis=1, keepdims=True)
-        if target.problem.has_noise_in_time:
-            at_mean_scale = np.exp(2 * (theta[0] - mean_theta[0]))  # else the points with least noise would decide
-            information = _as_a_scale_mixture(
-                information * at_mean_scale, in_eta * at_mean_scale, likelihood.y - at.eta
-            )
+        if target.problem.model.design.has_time_terms and units.n_auxiliary and len(information):
+            # The noise can then all but vanish, and the points where it does would decide the average.
+            totals = information.sum(axis=0)
+            evening = np.exp(np.log(totals).mean()) / totals
+            information, in_eta = information * evening, in_eta * evening
+        gradient, mean_eta = in_eta.mean(axis=1, keepdims=True), at.eta.mean(axis=1, keepdims=True)
+        if target.problem.has_other_noise_in_time:
+            information = _as_a_scale_mixture(information, in_eta, likelihood.y - at.eta)
             gradient = information * (likelihood.y - mean_eta)
         information = information.mean(axis=1)
         gap = mean_eta - likelihood.predictors(origin, mean_theta).eta

@@ -33,7 +33,7 @@ Start = tuple[Floats, Floats]
 def find_modes(target: Target, start: Start | None = None) -> list[Mode]:
     """Heaviest first, without repeats or negligible ones. `start` is the mode of a like posterior."""
     with np.errstate(all="ignore"):  # far points overflow, and then count as lowest
-        if target.problem.has_noise_in_time and not target.problem.is_quadratic:
+        if target.problem.has_other_noise_in_time:
             return [mode_by_normal_noise(target)]
         start = start or near_the_data(target)
         modes = [climb(target, *start)]

@@ -82,7 +82,8 @@ def _term_priors(task: Task, terms: list[LatentTerm]) -> dict[str, Any]:
 
 def _band_data(quadratic: Quadratic, terms: list[LatentTerm], rest: Ints, in_time: Ints) -> dict[str, Any]:
     paths = [term for term in terms if term.timeline is not None]
-    order, templates = np.arange(0), np.zeros((1, 0, 0))
+    order: Ints = np.arange(0)
+    templates: Floats = np.zeros((1, 0, 0))
     if paths:
         order = band_order(paths)[0]
         templates = band_templates(paths, quadratic.information[in_time][:, in_time], np.argsort(order))
@@ -96,7 +97,8 @@ def _approximation_data(task: Task, mode: Mode, quadratic: Quadratic, in_time: I
     """Each group term and smooth is placed given the coefficients, with the time terms averaged out."""
     size, latent = task.problem.units.n_fixed, mode.latent[:, 0]
     drift, beta_spread = quadratic.drift_and_spread()
-    curvatures, scores, slopes = [np.empty(0)], [np.empty(0)], [np.empty((0, size))]
+    curvatures: list[Floats] = [np.empty(0)]
+    scores, slopes = [np.empty(0)], [np.empty((0, size))]
     for term in quadratic.terms:
         if not isinstance(task.target.priors.terms[term.number], Grouping):  # its effects are like separate levels
             term = Term(term.number, term.n_effects, 1, term.place, term.precision[:1, :1])
