@@ -70,6 +70,8 @@ def _have_comparable_densities(first: ScoredRows, second: ScoredRows) -> bool:
 
 def held_out(fit: Fit, schemes: list[Scheme], scale: str) -> CrossValidated:
     """With rough draws, which are enough for averages over rows and never wait for a compiler."""
+    if fit.model.design.impropriety:  # which only Stan can sample
+        return cross_validate(fit, schemes, scale)
     rough = replace(fit, sampling=roughly(fit.sampling), posterior=replace(fit.posterior, engine="numpy"))
     return cross_validate(rough, schemes, scale)
 
