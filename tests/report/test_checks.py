@@ -105,6 +105,13 @@ def test_a_fix_that_changes_the_units_drops_priors_stated_in_the_old_ones():
     assert skew.fix == {"family": "lognormal", "prior": be.DEFAULT}
 
 
+def test_a_model_of_sigma_is_not_carried_over_to_the_log_scale():
+    data = WRONG["a lognormal outcome"].data(np.random.default_rng(0))
+    fit = be.stan_glm("y ~ x", data, submodels={"sigma": "~ poly(x, 2)"}, seed=1)
+    skew = next(one for one in problems_of(fit) if one.check == "skew")
+    assert not be.update(fit, **skew.fix).model.design.submodels
+
+
 def test_the_scores_are_scipys():
     rng = np.random.default_rng(0)
     z, labels = rng.gamma(9, size=(3, 50)), rng.integers(4, size=50)

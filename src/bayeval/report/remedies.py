@@ -132,7 +132,10 @@ def _other_outcome(fit: Fit, family: Family, form: str) -> dict[str, Any]:
     keeps_units = not fix and family.link.name == outcome.family.link.name
     if family.name != outcome.family.name:
         fix["family"] = family.name
-    return fix if keeps_units else fix | _default_priors(fit, _PRIORS)
+    if keeps_units:
+        return fix
+    stale = {"submodels": None} if "sigma" in fit.model.design.submodels else {}  # it is another sigma now
+    return fix | stale | _default_priors(fit, _PRIORS)
 
 
 def _default_priors(fit: Fit, arguments: tuple[str, ...]) -> dict[str, Any]:
@@ -384,7 +387,9 @@ def remedies_for(fault: Fault, evidence: Evidence) -> Iterator[Remedy]:
 
 
 def _is_a_revision(fit: Fit, fix: dict[str, Any]) -> bool:
-    added = [syntax.parse_sides(text)[1] for text in (fix.get("formula", "~ 1"), *fix.get("submodels", {}).values())]
+    added = [
+        syntax.parse_sides(text)[1] for text in (fix.get("formula", "~ 1"), *(fix.get("submodels") or {}).values())
+    ]
     present = [name for name in syntax.names_in(*added) if name in fit.used.frame.columns]
     if incomplete_rows(fit.used.frame, present, "data").any():
         return False

@@ -162,7 +162,7 @@ class Search:
 
 def _is_slow_to_try(fit: Fit, fix: dict[str, Any]) -> bool:
     """Noise that can itself be large in one period competes with that period's effect, which is hard to sample."""
-    changes_noise = "submodels" in fix or "nu" in FAMILIES[fix.get("family", "gaussian")].parameter_names
+    changes_noise = bool(fix.get("submodels")) or "nu" in FAMILIES[fix.get("family", "gaussian")].parameter_names
     return fit.model.design.has_time_terms and changes_noise
 
 

@@ -29,7 +29,10 @@ class Reference:
     dependent: Floats | None = None  # (replicates, rows) normals with that dependence
 
     def p_values(self, score: Score, *, two_sided: bool, always: bool = False) -> Floats:
-        """`always` is for a score whose replicates may spread far less than a standard normal."""
+        """`always` is for a score whose replicates may spread far less than a standard normal.
+
+        Any other's are taken to spread at least as much: those of a small count spread less, and have a long tail.
+        """
         observed = np.nan_to_num(np.atleast_1d(score(self.residuals.values[None])[0]))
         sides, joint = 1 + two_sided, self.residuals.replicates
         distance = np.abs(observed) if two_sided else observed
@@ -45,7 +48,7 @@ class Reference:
             centre, count = centre + mean, min(count, len(scores))
             side = np.where(observed < mean, -1, 1) if two_sided else 1
             beyond = np.maximum(beyond, (side * scores >= side * observed).mean(axis=0))
-        distance = (observed - centre) / np.sqrt(np.maximum(variance, 1e-12))
+        distance = (observed - centre) / np.sqrt(np.maximum(variance, 1e-12 if always else 1.0))
         tail = special.stdtr(count - 1, -(np.abs(distance) if two_sided else distance))
         return sides * np.maximum(tail, beyond)  # the replicates' own tail guards against a skewed score
 
