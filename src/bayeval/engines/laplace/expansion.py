@@ -115,7 +115,8 @@ def _submodel_information(target: Target, at: Predictors, name: str) -> float:
     some = Predictors(at.eta[rows], at.theta, {key: values[rows] for key, values in at.submodels.items()})
     auxiliary, trials = likelihood.auxiliary(some), likelihood.trials[rows]
     y = family.simulate(random_stream(0), some.eta, auxiliary, trials)
-    return float(np.nanmean(family.parameter_gradient(name, y, some.eta, auxiliary, trials) ** 2))
+    squares = family.parameter_gradient(name, y, some.eta, auxiliary, trials) ** 2
+    return np.nan if np.isnan(squares).all() else float(np.nanmean(squares))  # nanmean would warn
 
 
 def _blocks(target: Target, fixed: Floats, information: Floats, score: Floats) -> tuple[Matrix, OuterBlock[Any]]:
