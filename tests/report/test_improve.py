@@ -95,3 +95,13 @@ def test_what_cannot_be_improved_is_refused(data):
         be.improve(be.stan_glm("y ~ x", data, prior_PD=True))
     with pytest.raises(TypeError, match="needs a Fit"):
         be.improve(data)
+
+
+def test_a_fix_that_adds_terms_keeps_a_stated_prior_to_its_own_coefficients():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.uniform(0, 4, 300), "site": rng.choice(["a", "b", "c"], 300)})
+    data["y"] = 100 * data.x + 500 * (data.site == "b") + rng.normal(0, 20, 300)
+    fit = be.stan_glm("y ~ x", data, prior=be.normal(100, 10), seed=1)
+    mended = be.update(fit, **be.evaluate(fit, by="site").problems[0].fix)
+    assert mended.draws["site[T.b]"].mean() == pytest.approx(500, abs=10)
+    assert mended.model.stated_priors.coefficients[1] == fit.model.stated_priors.coefficients[1]

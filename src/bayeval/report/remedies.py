@@ -16,7 +16,7 @@ from bayeval.fitting.fit import Fit
 from bayeval.fitting.updating import revised
 from bayeval.model import syntax
 from bayeval.model.families import FAMILIES, GAUSSIAN, Family
-from bayeval.model.priors import DEFAULT, normal
+from bayeval.model.priors import DEFAULT, Prior, normal
 from bayeval.prediction.from_fit import observed_outcome
 from bayeval.report.evidence import Evidence
 from bayeval.report.findings import Fault, Finding
@@ -382,8 +382,25 @@ def remedies_for(fault: Fault, evidence: Evidence) -> Iterator[Remedy]:
     fit = on_complete_rows(evidence.fit)
     for source in _REMEDIES[fault.kind][0]:
         for remedy in source(Case(fit, evidence, fault.variables)):
-            if remedy.fix and _is_a_revision(fit, remedy.fix):
-                yield remedy
+            fix = remedy.fix | _prior_for_present_terms(fit, remedy.fix)
+            if fix and _is_a_revision(fit, fix):
+                yield replace(remedy, fix=fix)
+
+
+def _prior_for_present_terms(fit: Fit, fix: dict[str, Any]) -> dict[str, Any]:
+    """One prior for all coefficients is in the units of those that the user had in mind, and not of any new ones."""
+    prior, design = fit.recipe.prior, fit.model.design
+    is_in_units = isinstance(prior, Prior) and prior.distribution != "flat" and not prior.autoscale
+    if not is_in_units or "formula" not in fix or "prior" in fix:
+        return {}
+    try:
+        names = revised(fit, **fix, prior=DEFAULT)[2].design.names
+    except BayevalError:
+        return {}
+    if set(names) <= set(design.names):
+        return {}
+    stated = list(zip(design.names, fit.model.stated_priors.coefficients, strict=True))[design.has_intercept :]
+    return {"prior": {name: own for name, own in stated if name in names} or DEFAULT}
 
 
 def _is_a_revision(fit: Fit, fix: dict[str, Any]) -> bool:
