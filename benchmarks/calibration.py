@@ -93,8 +93,8 @@ class Result:
 
 def calibrate(case: Case, replications: int, *, wrong_prior: bool = False) -> Result:
     rng, ranks, warned = np.random.default_rng(CASES.index(case)), [], 0
-    scale = 0.1 if wrong_prior else 0.5
-    slope = be.student_t(case.prior_df, 0.2, scale) if case.prior_df else be.normal(0.2, scale)
+    slope = be.student_t(case.prior_df, 0.2, 0.5) if case.prior_df else be.normal(0.2, 0.5)
+    slope = be.normal(0.2, 0.1) if wrong_prior else slope
     priors = {"prior_intercept": be.normal(0.5, 0.7), "prior": slope}
     priors |= {"prior_aux": be.exponential(1 / 1.5)} if case.family in AUXILIARY else {}
     priors |= {"prior_covariance": be.decov(shape=2, scale=0.2)} if case.groups else {}

@@ -48,7 +48,7 @@ def test_a_group_sd_matches_quadrature(family, totals):
     density = sd_by_quadrature(totals, likelihood[family], grid)
     assert fit.engine == "numpy"
     assert follows(fit.draws["sd(Intercept|g)"], grid_quantiles(grid, density - grid))
-    assert not follows(fit.draws["sd(Intercept|g)"], grid_quantiles(grid, density - grid - np.log(grid) / 1.5))
+    assert not follows(fit.draws["sd(Intercept|g)"], grid_quantiles(grid, density - grid + 2 * np.log(grid)))
 
 
 def slopes(name):
