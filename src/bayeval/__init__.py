@@ -63,19 +63,13 @@ from bayeval.plots.chains import (
     mcmc_trace,
     mcmc_violin,
 )
+from bayeval.plots.distributions import ppc_dens_overlay, ppc_ecdf_overlay, ppc_hist, ppc_violin
 from bayeval.plots.fitted_lines import plot_fitted_lines
+from bayeval.plots.frequencies import ppc_bars, ppc_rootogram
 from bayeval.plots.model_check import pp_check
 from bayeval.plots.outcomes import plot_fitted_pair, plot_observed_predicted, plot_outcome, plot_weekday_profile
 from bayeval.plots.predictive import plot_predictive, ppc_intervals
-from bayeval.plots.replicates import (
-    ppc_bars,
-    ppc_dens_overlay,
-    ppc_ecdf_overlay,
-    ppc_hist,
-    ppc_rootogram,
-    ppc_stat,
-    ppc_violin,
-)
+from bayeval.plots.statistics import ppc_stat
 from bayeval.plots.time_series import plot_components, plot_forecast
 from bayeval.porting import mistakes as _mistakes
 from bayeval.porting.aliases import kfold, stan_lmer

@@ -13,7 +13,8 @@ from bayeval.data.frames import GIVEN_COLUMNS, describe_rows, get_column, requir
 from bayeval.data.missing import incomplete_rows, select_rows
 from bayeval.data.row_values import UsedRows
 from bayeval.model import syntax
-from bayeval.model.expressions import Evaluator, Learnt, check_functions
+from bayeval.model.expressions import Evaluator, Learnt
+from bayeval.model.functions import check_functions
 from bayeval.support.arrays import Bools, Floats
 from bayeval.support.errors import BayevalError, listing, shown
 

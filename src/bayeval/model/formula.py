@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from bayeval.model import syntax
-from bayeval.model.expressions import LATENT_FUNCTIONS, bind
+from bayeval.model.functions import LATENT_FUNCTIONS, bind
 from bayeval.model.syntax import Call, Chain, Constant, Dot, Name, Node, Prefix
 from bayeval.support import limits
 from bayeval.support.errors import BayevalError, shown

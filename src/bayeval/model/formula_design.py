@@ -13,9 +13,10 @@ from bayeval.data.frames import require_columns
 from bayeval.model import syntax
 from bayeval.model.called_terms import CalledTerm
 from bayeval.model.design import Design, Grouping, Rows, TermRows
-from bayeval.model.expressions import Evaluator, Learnt, check_functions
+from bayeval.model.expressions import Evaluator, Learnt
 from bayeval.model.families import Family
 from bayeval.model.formula import Formula, expand_formula
+from bayeval.model.functions import check_functions
 from bayeval.model.group_levels import check_groupings, learn_groups, match_groups
 from bayeval.model.outcome import Outcome
 from bayeval.model.submodels import Submodel

@@ -15,10 +15,11 @@ from bayeval.data import columns, spelling
 from bayeval.data.columns import Labels
 from bayeval.data.frames import describe_rows
 from bayeval.model import classes, syntax
-from bayeval.model.expressions import STATEFUL, Evaluator, Learnt, stated_levels
+from bayeval.model.expressions import Evaluator, Learnt
 from bayeval.model.factor_levels import is_declared, states_baseline
 from bayeval.model.families import Family
 from bayeval.model.families.ordinal import Ordinal
+from bayeval.model.functions import STATEFUL, stated_levels
 from bayeval.model.syntax import Call, Chain, Constant, Name, Node, Prefix
 from bayeval.support.arrays import Bools, Floats, Ints
 from bayeval.support.errors import BayevalError, listing, shown

@@ -14,8 +14,9 @@ import numpy as np
 
 from bayeval.model import syntax
 from bayeval.model.called_terms import CalledTerm
-from bayeval.model.expressions import Evaluator, bind
+from bayeval.model.expressions import Evaluator
 from bayeval.model.formula import Formula, GroupTerm, path_columns
+from bayeval.model.functions import bind
 from bayeval.model.group_levels import learn_groups, match_groups
 from bayeval.model.grouping import Grouping
 from bayeval.model.latent import EffectSource, TermRows, Tridiagonal

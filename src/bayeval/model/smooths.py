@@ -13,8 +13,9 @@ import numpy as np
 
 from bayeval.model import syntax
 from bayeval.model.called_terms import CalledTerm
-from bayeval.model.expressions import Evaluator, bind
+from bayeval.model.expressions import Evaluator
 from bayeval.model.formula import Formula
+from bayeval.model.functions import bind
 from bayeval.model.latent import EffectSource, RepeatedBlocks, TermRows
 from bayeval.model.syntax import Call
 from bayeval.support import limits

@@ -9,9 +9,9 @@ import pandas as pd
 
 from bayeval.data.frames import require_columns
 from bayeval.model import syntax
-from bayeval.model.expressions import check_functions
 from bayeval.model.families import Family
 from bayeval.model.formula import Formula, expand_formula
+from bayeval.model.functions import check_functions
 from bayeval.support.errors import BayevalError, listing, shown
 
 

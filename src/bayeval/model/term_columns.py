@@ -11,7 +11,8 @@ import pandas as pd
 
 from bayeval.data.columns import Labels
 from bayeval.model import syntax
-from bayeval.model.expressions import Basis, Evaluator, declared_width
+from bayeval.model.bases import Basis, basis_columns, declared_width, is_basis
+from bayeval.model.expressions import Evaluator
 from bayeval.model.formula import Term, term_label
 from bayeval.support import limits
 from bayeval.support.arrays import Floats
@@ -56,7 +57,10 @@ def _factor_values(terms: Sequence[Term], evaluator: Evaluator) -> dict[str, Flo
         limits.enforce_matrix(len(evaluator.frame), n_columns, limits.DESIGN_CELLS, "the design matrix", way_out)
 
     enforce_size()
-    values = {name: evaluator.factor(factor) for name, factor in factors.items()}
+    values = {
+        name: basis_columns(evaluator, factor) if is_basis(factor) else evaluator.factor(factor)
+        for name, factor in factors.items()
+    }
     widths |= {name: len(value.levels) for name, value in values.items() if isinstance(value, Labels)}
     enforce_size()
     return values

@@ -21,12 +21,12 @@ def needs_log_axis(y: Floats) -> bool:
     return bool(top > _SKEWED * middle or (y.any() and not y.all()))
 
 
-def draw_density_of_logs(axes: Axes, values: Floats, **look: Any) -> None:
+def draw_density_of_logs(axes: Axes, values: Floats, **style: Any) -> None:
     if len(values) and is_constant(values):
-        axes.axvline(values[0], **look)
+        axes.axvline(values[0], **style)
     elif len(values):
         grid, density = density_curve(np.log(values))
-        axes.plot(np.exp(grid), density, **look)
+        axes.plot(np.exp(grid), density, **style)
 
 
 def fit_log_axis(axes: Axes, observed: Floats, simulated: Floats) -> None:

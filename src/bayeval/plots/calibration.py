@@ -32,7 +32,7 @@ from bayeval.plots.canvas import (
     point_style,
     returned,
 )
-from bayeval.plots.proportions import Units
+from bayeval.plots.proportions import PerTrial
 from bayeval.plots.shapes import note_missing_means
 from bayeval.prediction.resolve import AnyModel
 from bayeval.support.arguments import one_of, probability, whole_number
@@ -138,7 +138,7 @@ def plot_residuals(
     The binned means, with two standard errors, should stay around 0. Pass a cross-validation to see it out of sample.
     """
     points = point_predictions(model, data, scale, y=y, yrep=yrep, allow_new_levels=allow_new_levels)
-    units = Units.of(points.design, points.used, points.label)
+    units = PerTrial.of(points.design, points.used, points.label)
     residuals = (points.y - points.mean) / units.trials
     predicted = pd.Series(points.mean / units.trials, name=f"predicted {units.label}")
     horizontal = Horizontal(predicted if x is None else points.used.values(x, "x"))

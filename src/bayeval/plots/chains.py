@@ -51,8 +51,8 @@ def mcmc_trace(fit: Drawn, pars: Names = None, *, reference: Reference = None, a
     """
 
     def draw(axes: Axes, chains: Floats) -> None:
-        for values, look in zip(chains, _chain_looks(chains), strict=True):
-            axes.plot(values, linewidth=0.4, alpha=0.7, rasterized=len(values) > 5000, **look)
+        for values, style in zip(chains, _chain_styles(chains), strict=True):
+            axes.plot(values, linewidth=0.4, alpha=0.7, rasterized=len(values) > 5000, **style)
         axes.set_xlabel("draw")
 
     return _panels(fit, pars, reference, ax, draw, vertical=False)
@@ -86,8 +86,8 @@ def mcmc_dens_overlay(fit: Drawn, pars: Names = None, *, reference: Reference = 
     """The density of each parameter in each chain. Chains that agree give the same curve."""
 
     def draw(axes: Axes, chains: Floats) -> None:
-        for values, look in zip(chains, _chain_looks(chains), strict=True):
-            draw_density(axes, values, linewidth=1.2, **look)
+        for values, style in zip(chains, _chain_styles(chains), strict=True):
+            draw_density(axes, values, linewidth=1.2, **style)
         note_hidden(axes, axes.get_xlim(), None, chains, of="draws")
 
     return _panels(fit, pars, reference, ax, draw)
@@ -110,10 +110,10 @@ def mcmc_acf(fit: Drawn, pars: Names = None, *, lags: int = 20, ax: Panels = Non
 
     def draw(axes: Axes, chains: Floats) -> None:
         axes.axhline(0, color=GREY, linewidth=0.8)
-        for values, look in zip(chains - chains.mean(axis=1, keepdims=True), _chain_looks(chains), strict=True):
+        for values, style in zip(chains - chains.mean(axis=1, keepdims=True), _chain_styles(chains), strict=True):
             reach = range(min(whole_number("lags", lags), len(values) - 1) + 1)
             products = np.array([values[lag:] @ values[: len(values) - lag] for lag in reach])
-            axes.plot(products / (products[0] or 1.0), linewidth=1.2, **look)
+            axes.plot(products / (products[0] or 1.0), linewidth=1.2, **style)
         axes.locator_params(axis="x", integer=True)
         axes.set(xlabel="lag", ylabel="autocorrelation")
 
@@ -220,7 +220,7 @@ def _reference_label(reference: Reference) -> str:
     return "least squares" if isinstance(reference, LeastSquares) else "reference"
 
 
-def _chain_looks(chains: Floats) -> list[dict[str, Any]]:
+def _chain_styles(chains: Floats) -> list[dict[str, Any]]:
     few = len(chains) <= _MOST_CHAINS_IN_LEGEND
     return [
         {"color": colour, "label": f"chain {chain}" if few else None}

@@ -24,7 +24,7 @@ from bayeval.plots.canvas import (
     plain,
     point_style,
 )
-from bayeval.plots.proportions import Units
+from bayeval.plots.proportions import PerTrial
 from bayeval.plots.shapes import note_missing_means
 from bayeval.prediction.from_fit import FitPredictions
 from bayeval.prediction.matrices import fit_predictions
@@ -75,7 +75,7 @@ def plot_fitted_lines(
     frame = _grid_frame(across, grid, grid_rows, held, group, np.array([rows[0] for rows in members]))
     varying = {group, across.name} if across.labels else {group}
     lines = _mean_lines(fitted, frame, varying).reshape(len(members), len(grid), -1)
-    units = Units.of(fitted.design, fit.used, fitted.observed.label)
+    units = PerTrial.of(fitted.design, fit.used, fitted.observed.label)
     observed = fitted.observed.y / np.where(units.trials > 0, units.trials, np.nan)
 
     axes, style = one_axes(ax), point_style(len(along))

@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 
 from bayeval.fitting.named_draws import label_text
-from bayeval.plots import replicates
 from bayeval.plots.amounts import needs_log_axis
 from bayeval.plots.calibration import ppc_pit_ecdf
 from bayeval.plots.canvas import Panels, label_ticks
+from bayeval.plots.distributions import ppc_dens_overlay, ppc_ecdf_overlay, ppc_hist, ppc_violin
+from bayeval.plots.frequencies import ppc_bars, ppc_rootogram
 from bayeval.plots.predictive import ppc_intervals
-from bayeval.plots.proportions import SHARE, Units
+from bayeval.plots.proportions import SHARE, PerTrial
 from bayeval.plots.shapes import bulk_range
+from bayeval.plots.statistics import ppc_stat
 from bayeval.prediction.blocks import Observed
 from bayeval.prediction.resolve import AnyModel, resolve
 from bayeval.support.arguments import one_of, optional_seed, whole_number
@@ -25,13 +27,13 @@ from bayeval.support.r_advice import function_advice
 
 # Each check on simulated data sets, with how many it draws by default; None is as many as are quick.
 _CHECKS: dict[str, tuple[Callable[..., Panels], int | None]] = {
-    "dens_overlay": (replicates.ppc_dens_overlay, 50),
-    "ecdf_overlay": (replicates.ppc_ecdf_overlay, 50),
-    "hist": (replicates.ppc_hist, 8),
-    "stat": (replicates.ppc_stat, None),
-    "bars": (replicates.ppc_bars, None),
-    "rootogram": (replicates.ppc_rootogram, None),
-    "violin": (replicates.ppc_violin, None),
+    "dens_overlay": (ppc_dens_overlay, 50),
+    "ecdf_overlay": (ppc_ecdf_overlay, 50),
+    "hist": (ppc_hist, 8),
+    "stat": (ppc_stat, None),
+    "bars": (ppc_bars, None),
+    "rootogram": (ppc_rootogram, None),
+    "violin": (ppc_violin, None),
 }
 _MOST_COUNTS_AS_BARS = 30
 _QUICK_CELLS = 10_000_000
@@ -76,7 +78,7 @@ def pp_check(
         raise BayevalError(f"pp_check has no plotfun {shown(name)}. {advice}")
     resolved = resolve(model, data, scale=scale, allow_new_levels=allow_new_levels)
     source, observed = resolved.predictions, resolved.predictions.observed
-    units = Units.of(resolved.design, resolved.used, observed.label)
+    units = PerTrial.of(resolved.design, resolved.used, observed.label)
     if callable(plotfun) and not is_ours:
         check, usual = plotfun, None
     else:
@@ -92,18 +94,18 @@ def pp_check(
         codes, labels = resolved.used.groups(options["group"], "group")
         options["group"] = pd.Categorical.from_codes(codes, [label_text(label) for label in labels])
     y = pd.Series(observed.y, name=observed.label)
-    if check is replicates.ppc_bars and observed.ordinal:
+    if check is ppc_bars and observed.ordinal:
         panels = check(y - observed.lowest, yrep - observed.lowest, **options)
         for axes in np.ravel(panels):
             label_ticks(axes, observed.classes)
         return panels
-    if check is replicates.ppc_bars and observed.classes:
+    if check is ppc_bars and observed.classes:
         y = pd.Series(pd.Categorical.from_codes(observed.y.astype(int), observed.classes), name=observed.label)
-    elif units.label == SHARE and check not in (replicates.ppc_bars, replicates.ppc_rootogram):
+    elif units.label == SHARE and check not in (ppc_bars, ppc_rootogram):
         y, yrep = (y / units.trials).rename(units.label), yrep / units.trials
-    if plotfun is None and check is replicates.ppc_dens_overlay and _are_skewed_amounts(observed, yrep):
+    if plotfun is None and check is ppc_dens_overlay and _are_skewed_amounts(observed, yrep):
         options = {"log": True} | options
-    if plotfun is None and check is replicates.ppc_bars and _is_mostly_zeros(observed):
+    if plotfun is None and check is ppc_bars and _is_mostly_zeros(observed):
         return _on_root_axis(check(y, yrep, **options))
     return check(y, yrep, **options | ({"nreps": nreps} if usual else {}))
 
@@ -127,7 +129,7 @@ def _are_skewed_amounts(observed: Observed, yrep: Floats) -> bool:
     return not observed.discrete and observed.y.min() >= 0 and yrep.min() >= 0 and needs_log_axis(observed.y)
 
 
-def _suitable(observed: Observed, units: Units) -> str:
+def _suitable(observed: Observed, units: PerTrial) -> str:
     if observed.ordinal:
         return "bars"
     if not observed.discrete or observed.y.min() < 0 or units.trials.max() > 1:

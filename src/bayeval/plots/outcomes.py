@@ -30,7 +30,7 @@ from bayeval.plots.canvas import (
     plain,
     point_style,
 )
-from bayeval.plots.proportions import Units
+from bayeval.plots.proportions import PerTrial
 from bayeval.plots.shapes import Bins, draw_histogram, note_missing_means
 from bayeval.prediction.from_arrays import read_outcome
 from bayeval.prediction.resolve import AnyModel, resolve
@@ -46,7 +46,7 @@ def plot_outcome(
     if isinstance(model, AnyModel):
         resolved = resolve(model, scale=scale)
         observed, used = resolved.predictions.observed, resolved.used
-        units = Units.of(resolved.design, used, observed.label)
+        units = PerTrial.of(resolved.design, used, observed.label)
         values, label, classes = (observed.y - observed.lowest) / units.trials, units.label, observed.classes
     else:
         column, classes = read_outcome(model if y is None else get_column(as_frame(model), y))
@@ -82,7 +82,7 @@ def plot_observed_predicted(
 ) -> Panels:
     """The outcome against its predictive mean. The arguments are those of `goodness_of_fit`."""
     points = point_predictions(model, data, scale, y=y, yrep=yrep, allow_new_levels=allow_new_levels)
-    units = Units.of(points.design, points.used, points.label)
+    units = PerTrial.of(points.design, points.used, points.label)
     labels = f"predicted {units.label}", f"observed {units.label}"
     return _against_diagonal(points.mean / units.trials, points.y / units.trials, labels, points.used, group, ax)
 

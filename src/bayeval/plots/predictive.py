@@ -25,7 +25,7 @@ from bayeval.plots.canvas import (
     plain,
     point_style,
 )
-from bayeval.plots.proportions import Units
+from bayeval.plots.proportions import PerTrial
 from bayeval.plots.shapes import Bins, draw_histogram, note_hidden
 from bayeval.prediction.matrices import GroupChoice
 from bayeval.prediction.resolve import AnyModel, resolve
@@ -63,7 +63,7 @@ def ppc_intervals(
     scored = score_rows(
         model, data, intervals, scale=scale, re_form=re_form, allow_new_levels=allow_new_levels, scoring=False, **arrays
     )
-    units = Units.of(scored.design, scored.used, scored.observed.label)
+    units = PerTrial.of(scored.design, scored.used, scored.observed.label)
     with np.errstate(invalid="ignore"):  # a row with no trials has no share to draw
         found = {name: scored.columns[name] / units.trials for name in ("y", "median", *scored.intervals.ends)}
     horizontal = Horizontal(

@@ -14,14 +14,14 @@ SHARE = "share of successes"
 
 
 @dataclass(frozen=True)
-class Units:
+class PerTrial:
     """What a plot divides each row's outcomes by, and what it then calls them."""
 
     trials: Floats
     label: str
 
     @classmethod
-    def of(cls, design: Design | None, used: UsedRows, label: str) -> Units:
+    def of(cls, design: Design | None, used: UsedRows, label: str) -> PerTrial:
         if design is None or not design.outcome.is_paired:
             return cls(np.ones(len(used)), label)
         return cls(design.outcome.read_trials(used.selected, "data"), SHARE)

@@ -123,8 +123,8 @@ def draw_rug(axes: Axes, values: Floats) -> None:
 
 
 def draw_histogram(axes: Axes, values: Floats, bins: Bins, colour: str = LIGHT, label: str | None = None) -> None:
-    look: dict[str, Any] = {"color": colour, "edgecolor": "white", "linewidth": 0.4}
-    axes.bar(bins.edges[:-1], bins.count(values), np.diff(bins.edges), align="edge", label=label, **look)
+    style: dict[str, Any] = {"color": colour, "edgecolor": "white", "linewidth": 0.4}
+    axes.bar(bins.edges[:-1], bins.count(values), np.diff(bins.edges), align="edge", label=label, **style)
     bins.mark(axes)
 
 
@@ -132,13 +132,13 @@ def is_constant(values: Floats) -> bool:
     return bool(values.min() == values.max())
 
 
-def draw_density(axes: Axes, values: Floats, **look: Any) -> tuple[Floats, Floats]:
+def draw_density(axes: Axes, values: Floats, **style: Any) -> tuple[Floats, Floats]:
     """Gives the curve that it drew. A constant has no density, and is an upright line that leaves the height alone."""
     if is_constant(values):
-        axes.axvline(values[0], **look)
+        axes.axvline(values[0], **style)
         return values[:1], np.zeros(1)
     curve = density_curve(values)
-    axes.plot(*curve, **look)
+    axes.plot(*curve, **style)
     return curve
 
 

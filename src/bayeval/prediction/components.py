@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from bayeval.model import syntax
-from bayeval.model.expressions import bind
 from bayeval.model.formula import Term, term_label
 from bayeval.model.formula_design import FormulaDesign
+from bayeval.model.functions import bind
 from bayeval.model.paths import Autoregression, RandomWalk
 from bayeval.model.smooths import Smooth
 from bayeval.prediction.from_fit import FitPredictions

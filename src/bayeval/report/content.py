@@ -13,6 +13,7 @@ from bayeval.fitting.named_draws import label_text
 from bayeval.fitting.printout import heading
 from bayeval.report.accuracy import meaning
 from bayeval.report.evidence import Evidence
+from bayeval.report.fairness import largest_groups
 from bayeval.report.findings import ACCURATE, FAIR, FALSE_ALARM_RATE, OPEN_QUESTIONS, WRONG, Finding
 from bayeval.report.wording import fix_code, with_error
 from bayeval.support.display import table_text
@@ -115,9 +116,7 @@ class Content:
     def groups_text(self) -> pd.DataFrame | None:
         if self.groups is None:
             return None
-        groups = self.groups.iloc[
-            np.sort(np.argsort(-self.groups["rows"].to_numpy(), kind="stable")[:_MOST_GROUPS_LISTED])
-        ]
+        groups = largest_groups(self.groups, _MOST_GROUPS_LISTED)
         table = {"rows": [f"{count:,}" for count in groups["rows"]]}
         for name in (name for name in groups.columns if f"{name}_se" in groups):
             numbers = groups.reindex(columns=[name, f"{name}_se", f"{name}_expected"]).to_numpy()

@@ -54,6 +54,12 @@ class Groups:
         return ", ".join(map(str, self.labels.names))
 
 
+def largest_groups(table: pd.DataFrame, most: int) -> pd.DataFrame:
+    """Those rows of a `Groups.table`, in its order."""
+    by_size = np.argsort(-table["rows"].to_numpy(), kind="stable")
+    return table.iloc[np.sort(by_size[:most])]
+
+
 def _table(scored: ScoredRows, codes: Any, cutoff: float) -> pd.DataFrame:
     numbers, groups = scored.split(codes)
     coverages = [f"coverage_{name}" for name in scored.intervals.by_name]

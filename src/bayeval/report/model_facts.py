@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import pandas as pd
+
 from bayeval.data import columns
 from bayeval.data.row_values import UsedRows
 from bayeval.fitting.fit import Fit
@@ -61,3 +63,8 @@ def is_logarithm(outcome: Outcome) -> bool:
 def natural_scale(fit: Fit) -> str:
     """The data's units, where scores exist in them."""
     return "original" if fit.model.design.outcome.has_original_scale and has_mean(fit) else "model"
+
+
+def as_factor(frame: pd.DataFrame, name: str) -> str:
+    is_number = pd.api.types.is_numeric_dtype(frame[name]) and not pd.api.types.is_bool_dtype(frame[name])
+    return f"C({quoted(name)})" if is_number else quoted(name)

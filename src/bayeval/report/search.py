@@ -17,7 +17,8 @@ from bayeval.report.evidence import Evidence, Request, on_fitted_rows
 from bayeval.report.findings import Finding
 from bayeval.report.held_out import CrossValidated, Scheme, schemes_for
 from bayeval.report.model_facts import has_mean
-from bayeval.report.remedies import Remedy, on_complete_rows, remedies_for
+from bayeval.report.remedies import on_complete_rows, remedies_for
+from bayeval.report.remedy_case import Remedy
 from bayeval.report.trials import Comparison, compare, fitted, held_out
 from bayeval.report.wording import arguments_code, call_code
 from bayeval.support.errors import BayevalError
@@ -162,7 +163,7 @@ class Search:
 
 def _is_slow_to_try(fit: Fit, fix: dict[str, Any]) -> bool:
     """Noise that can itself be large in one period competes with that period's effect, which is hard to sample."""
-    changes_noise = bool(fix.get("submodels")) or "nu" in FAMILIES[fix.get("family", "gaussian")].parameter_names
+    changes_noise = bool(fix.get("submodels")) or ("family" in fix and FAMILIES[fix["family"]].has_heavy_tails)
     return fit.model.design.has_time_terms and changes_noise
 
 
