@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from bayeval.support.arrays import Floats
+from bayeval.support.arrays import LARGEST_WEIGHT_OF_A_ROUNDED_LOG, Floats, log1p_in_place, sum_of_logs
 
 _ROUNDED_CHANCE = 1e-6  # a smaller difference of two probabilities has lost too many digits
 
@@ -239,12 +239,20 @@ IDENTITY, LOG = Identity(), Log()
 PROBABILITY_LINKS = LOGIT, PROBIT, CLOGLOG = Logit(), Probit(), Cloglog()
 
 
-def softplus(eta: Floats) -> Floats:
-    """log(1 + exp(eta)). Unless it would overflow, the plain form takes a tenth of the time of `np.logaddexp`."""
+def softplus(eta: Floats, weight: float = np.inf) -> Floats:
+    """log(1 + exp(eta)), with `weight` as in `log1p_in_place`. It is several times as quick as `np.logaddexp`."""
     if not eta.max(initial=0) < 700:
         return np.logaddexp(0, eta)
-    odds = np.exp(eta)
-    return np.log1p(odds, out=odds)
+    return log1p_in_place(np.exp(eta), weight)
+
+
+def total_softplus(eta: Floats, weights: Floats) -> Floats:
+    """`weights @ softplus(eta)`, where most of a logistic regression's time goes."""
+    if not eta.max(initial=0) < 700 or weights.max(initial=0) > LARGEST_WEIGHT_OF_A_ROUNDED_LOG:
+        return weights @ softplus(eta)
+    totals = np.exp(eta)
+    totals += 1
+    return sum_of_logs(totals, weights)
 
 
 def _capped_exp(eta: Floats, cap: float) -> Floats:

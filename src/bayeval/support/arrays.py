@@ -9,7 +9,10 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
 
+LARGEST_WEIGHT_OF_A_ROUNDED_LOG = 1e4  # log(1 + x) takes a third of the time of log1p(x), and is off by 1e-16
+
 _QR_BLOCK_CELLS = 8192
+_RUN_OF_FACTORS, _FEWEST_CELLS_TO_MULTIPLY = 16, 8192
 
 
 def triangular_factor(matrix: Floats) -> Floats:
@@ -64,3 +67,27 @@ def log_mean_exp(values: Floats) -> Floats:
 
 def column_dots(first: Floats, second: Floats) -> Floats:
     return np.einsum("is,is->s", first, second)
+
+
+def log1p_in_place(values: Floats, weight: float) -> Floats:
+    """For a result that is multiplied by at most `weight`, and then added to numbers of ordinary size."""
+    if weight > LARGEST_WEIGHT_OF_A_ROUNDED_LOG:
+        return np.log1p(values, out=values)
+    values += 1
+    return np.log(values, out=values)
+
+
+def sum_of_logs(values: Floats, weights: Floats) -> Floats:
+    """`weights @ log(values)`, for (rows, draws) values that are all on one side of 1.
+
+    A log costs ten products, so where most weights are 1 the rows are multiplied in runs, unless that overflows.
+    """
+    in_runs, others = len(values) - len(values) % _RUN_OF_FACTORS, weights != 1
+    if in_runs and values.size >= _FEWEST_CELLS_TO_MULTIPLY and np.count_nonzero(others) < len(values) / 2:
+        with np.errstate(over="ignore", under="ignore"):
+            products = values[:in_runs].reshape(_RUN_OF_FACTORS, -1, values.shape[1]).prod(axis=0)
+        factors = np.concatenate([products, values[in_runs:]])
+        if factors.min() > 1e-300 and factors.max() < 1e300:
+            total = np.log(factors).sum(axis=0)
+            return total + (weights[others] - 1) @ np.log(values[others]) if others.any() else total
+    return weights @ np.log(values)

@@ -7,7 +7,7 @@ import numpy as np
 from bayeval.model.families.contract import Auxiliary
 from bayeval.model.families.counts import VAST_COUNT, MergeableFamily, log_gamma, poisson_log_mass
 from bayeval.model.families.supports import SUCCESSES
-from bayeval.model.links import LOGIT, ProbabilityLink, softplus
+from bayeval.model.links import LOGIT, ProbabilityLink, softplus, total_softplus
 from bayeval.support.arrays import Floats
 
 OfEta = Callable[[Floats], Floats]
@@ -18,7 +18,10 @@ class Binomial(MergeableFamily):
     link: ProbabilityLink = LOGIT
 
     def parts(self, y: Floats, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> tuple[Floats, Floats, Floats]:
-        return eta, trials, softplus(eta)
+        return eta, trials, softplus(eta, trials.max(initial=0))
+
+    def total_kernel(self, y: Floats, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
+        return y[:, 0] @ eta - total_softplus(eta, trials[:, 0])
 
     def normaliser(self, y: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
         return log_gamma(trials + 1) - log_gamma(y + 1) - log_gamma(trials - y + 1)

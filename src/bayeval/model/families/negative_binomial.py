@@ -17,7 +17,8 @@ class NegativeBinomial(MergeableFamily):
     def parts(self, y: Floats, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> tuple[Floats, Floats, Floats]:
         (phi,) = auxiliary
         log_odds = eta - np.log(phi)
-        return log_odds, y + trials * phi, softplus(log_odds)
+        weight = y + trials * phi
+        return log_odds, weight, softplus(log_odds, y.max(initial=0) + trials.max(initial=0) * phi.max(initial=0))
 
     def normaliser(self, y: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
         (phi,) = auxiliary

@@ -8,7 +8,7 @@ from bayeval.model.families.resistant_fits import NU, resistant_fits
 from bayeval.model.families.supports import REALS
 from bayeval.model.links import IDENTITY, Log
 from bayeval.model.priors import gamma
-from bayeval.support.arrays import Floats
+from bayeval.support.arrays import Floats, log1p_in_place
 
 _MOST_COLUMNS_SEARCHED = 300
 
@@ -67,7 +67,7 @@ def _penalty(y: Floats, eta: Floats, sigma: Floats, nu: Floats) -> Floats:
     squares = y - eta
     squares *= squares
     squares *= 1 / (nu * sigma**2)
-    return np.log1p(squares, out=squares)
+    return log1p_in_place(squares, nu.max(initial=0))
 
 
 def _log_normaliser(sigma: Floats, nu: Floats) -> Floats:
