@@ -81,7 +81,7 @@ from bayeval.report.findings import Finding
 from bayeval.report.improvement import Improvement, improve
 from bayeval.support.errors import BayevalError, BayevalWarning, EngineError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "DEFAULT",
