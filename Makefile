@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 PYTEST_PARALLEL ?= --numprocesses logical --maxprocesses 4 --dist worksteal
 PYTEST_ENV := OPENBLAS_NUM_THREADS=1
 
-.PHONY: demo test lint docs cmdstan programs calibrate bench test-lowest
+.PHONY: demo test lint docs cmdstan programs calibrate bench test-lowest test-package
 
 demo: $(VENV)/.runtime $(if $(filter stan,$(ENGINE)),cmdstan)
 	$(BIN)/python examples/bikes.py --engine $(ENGINE) $(if $(CSV),"$(CSV)")
@@ -41,6 +41,10 @@ test-lowest: cmdstan
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
 	$(BIN)/uv pip install --quiet --python .venv-lowest/bin/python --resolution lowest-direct --editable ".[test]"
 	$(PYTEST_ENV) .venv-lowest/bin/pytest $(PYTEST_PARALLEL)
+
+# A wheel and a git install, each in a fresh environment outside the checkout.
+test-package:
+	$(PYTHON) tests/check_package.py
 
 cmdstan: $(VENV)/.runtime
 	$(BIN)/python -c "import bayeval; bayeval.install_cmdstan()"
