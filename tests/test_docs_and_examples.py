@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose
 import bayeval as be
 
 PAGES = [page for page in sorted((ROOT / "docs").glob("*.md")) if "```python" in page.read_text("utf-8")]
+PROGRESS_BARS = ("Warming up", "Sampling", "Drawing effects", "Predicting", "Averaging", "Folds")
 
 
 def example(name, *arguments, cwd):
@@ -25,7 +26,7 @@ def example(name, *arguments, cwd):
 def test_each_page_runs_shows_output_and_warns_only_on_purpose(page):
     result = snippets.run_page(page.read_text("utf-8"))
     assert "```text" in result
-    assert result.count("BayevalWarning: ") == (page.name == "weekday.md")
+    assert result.count("BayevalWarning: ") == (page.name in ("engines.md", "weekday.md"))
 
 
 def test_the_readme_shows_what_its_code_prints():
@@ -93,22 +94,18 @@ def test_the_count_example():
     assert "overdispersed" in str(found["report"])
 
 
-@pytest.mark.stan
 def test_the_hierarchical_example():
     found = runpy.run_path(str(ROOT / "examples/hierarchical.py"))
     assert found["day_five"].sd["new"] > 1.5 * found["day_five"].sd["known"]
     assert found["new_subjects"].elpd < found["new_days"].elpd
 
 
-@pytest.mark.stan
 def test_the_notebook_runs_with_no_log_lines_and_each_figure_once(tmp_path, monkeypatch):
     monkeypatch.delenv("MPLBACKEND", raising=False)
     notebook = nbformat.read(ROOT / "examples/tour.ipynb", as_version=4)
     nbclient.NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
     for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
         streams = "".join(output.text for output in cell.outputs if output.output_type == "stream")
-        assert all(
-            line.startswith(("Compiling", "Sampling", "Folds")) for line in streams.splitlines() if line.strip()
-        )  # bars
+        assert all(line.startswith(PROGRESS_BARS) for line in streams.splitlines() if line.strip())
         figures = [output for output in cell.outputs if "image/png" in output.get("data", {})]
         assert len(figures) == len(re.findall(r"be\.(?:pp_check|plot_|ppc_|mcmc_)", cell.source))
