@@ -54,9 +54,10 @@ def test_simulations_follow_scipy_and_have_the_stated_moments_and_information(fa
     assert family.support.contains(ours).all()
     assert stats.ks_2samp(ours[:, 0], theirs[:, 0]).pvalue > 1e-4
     mean = trials * family.mean(eta, auxiliary)
+    assert_allclose(trials * family.moments(eta, auxiliary)[0], mean)
     for values, stated in (
         (ours, mean),
-        ((ours - mean) ** 2, trials * family.variance(eta, auxiliary)),
+        ((ours - mean) ** 2, trials * family.moments(eta, auxiliary)[1]),
         (family.gradient(ours, eta, auxiliary, trials) ** 2, family.information(eta, auxiliary, trials)),
     ):
         assert abs(values.mean() - stated[0, 0]) < 4 * stats.sem(values[:, 0])
@@ -80,7 +81,7 @@ def test_far_predictions_give_no_nan(family, rng):
     eta = np.tile([-800.0, -45, 45, 800], (40, 1))
     assert (family.log_density(y, eta, auxiliary, trials) < 1e3).all()
     assert family.support.contains(np.minimum(family.simulate(rng, eta, auxiliary, trials), 1e15)).all()
-    assert not np.isnan([family.mean(eta, auxiliary), family.variance(eta, auxiliary)]).any()
+    assert not np.isnan([family.mean(eta, auxiliary), *family.moments(eta, auxiliary)]).any()
 
 
 @pytest.mark.parametrize("link", PROBABILITY_LINKS, ids=lambda link: link.name)

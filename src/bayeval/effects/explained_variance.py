@@ -9,6 +9,7 @@ import pandas as pd
 
 from bayeval.data.frames import describe_rows
 from bayeval.evaluation.leave_one_out import FEWEST_DRAWS
+from bayeval.evaluation.scoring import bayesian_r2_by_draw
 from bayeval.evaluation.time_guards import refuse_time_terms, warn_of_own_effects
 from bayeval.fitting.fit import Fit, require_fit
 from bayeval.fitting.named_draws import draws_index
@@ -32,18 +33,8 @@ def bayes_R2(fit: Fit, *, re_form: GroupChoice = None, scale: str = "model") -> 
     source = _observed_rows(fit, scale, re_form)
     if source.design.has_time_terms:
         warn_of_own_effects()
-    n_rows = _at_least_two_rows(source)
-    centre = source.block(slice(0, 1)).means()  # sums of squares about 0 would lose a large outcome's digits
-
-    def sums(block: FitBlock) -> Floats:
-        with np.errstate(invalid="ignore"):  # where the mean does not exist, neither does R2
-            deviations = block.means() - centre
-        return np.array([deviations.sum(axis=0), np.vecdot(deviations.T, deviations.T), block.variances().sum(axis=0)])
-
-    with np.errstate(invalid="ignore"):
-        total, squares, residual = np.asarray(sum(source.map_blocks(sums)))
-        explained = (squares - total**2 / n_rows) / (n_rows - 1)
-        return _by_draw(fit, explained / (explained + residual / n_rows), "bayes_R2")
+    _at_least_two_rows(source)
+    return _by_draw(fit, bayesian_r2_by_draw(source), "bayes_R2")
 
 
 def loo_R2(fit: Fit, *, scale: str = "model") -> pd.Series:

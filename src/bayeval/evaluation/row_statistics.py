@@ -54,7 +54,7 @@ def row_statistics(
     has_ties = bool(source.observed.discrete) or source.observed.mass_at_zero
 
     def describe_ordinal(block: Block) -> Columns:
-        chances, rows = source.class_probabilities(block).mean(axis=2), block.rows
+        chances, rows = source.mean_class_probabilities(block), block.rows
         found = describe_classes(chances, source.observed, intervals.ends)
         if scores:
             found |= score_classes(chances, source.observed, y[rows], jitter[rows], found, list(intervals.by_name))
@@ -70,8 +70,7 @@ def row_statistics(
             if scores and source.has_density:
                 found |= _binary_density(block, means, y[rows])
             return found
-        ordered = block.even_outcomes()
-        ordered.sort(axis=1)
+        ordered = _sorted(block.even_outcomes(), bool(source.observed.discrete))
         found = _describe_sorted(ordered, intervals)
         if means is not None:
             found["mean"] = means.mean(axis=1)  # free of the simulation's noise
@@ -129,6 +128,16 @@ def sorted_quantile(ordered: Floats, share: float) -> Floats:
     position = share * (ordered.shape[1] - 1)
     below = ordered[:, int(position)]
     return below + position % 1 * (ordered[:, int(np.ceil(position))] - below)
+
+
+def _sorted(outcomes: Floats, discrete: bool) -> Floats:
+    """In place. Counts that single precision holds exactly are sorted in it, in a quarter of the time."""
+    if discrete and outcomes.max(initial=0) < 2**24 and ((single := outcomes.astype(np.float32)) == outcomes).all():
+        single.sort(axis=1)
+        outcomes[:] = single
+    else:
+        outcomes.sort(axis=1)
+    return outcomes
 
 
 def _describe_sorted(ordered: Floats, intervals: Intervals) -> Columns:

@@ -19,7 +19,7 @@ from bayeval.evaluation.time_guards import warn_of_own_effects
 from bayeval.prediction.from_fit import FitBlock, FitPredictions
 from bayeval.prediction.matrices import GroupChoice
 from bayeval.prediction.resolve import AnyModel
-from bayeval.support.arrays import Floats, Ints
+from bayeval.support.arrays import Floats, Ints, column_dots
 from bayeval.support.errors import warn
 
 
@@ -128,21 +128,27 @@ def _differences(scored: ScoredRows, against: ScoredRows, positions: Ints) -> di
         return {name: average(own[name] - other[name]) for name in own if name in other}
 
 
-def _bayesian_r2(source: FitPredictions) -> Estimate:
-    """The variance of the means over that plus the modelled residual variance, by draw (Gelman et al., 2019)."""
+def bayesian_r2_by_draw(source: FitPredictions) -> Floats:
+    """The variance of the means over that plus the modelled residual variance (Gelman et al., 2019)."""
     size = len(source)
-    if size < 2:
-        return np.nan, np.nan
-    origin = source.block(slice(0, 1)).means()[0]  # subtracted so that a mean near 1e9 keeps its variance
+    origin = source.block(slice(0, 1)).means()  # subtracted so that a mean near 1e9 keeps its variance
 
     def sums(block: FitBlock) -> Floats:
-        means = block.means() - origin
-        return np.array([means.sum(axis=0), np.einsum("rs,rs->s", means, means), block.variances().sum(axis=0)])
+        means, variances = block.moments()
+        with np.errstate(invalid="ignore"):  # where the mean does not exist, neither does R2
+            deviations = means - origin
+        return np.array([deviations.sum(axis=0), column_dots(deviations, deviations), variances.sum(axis=0)])
 
-    total, squares, residual = sum(source.map_blocks(sums), np.zeros((3, source.n_draws)))
-    explained = np.maximum(squares - total**2 / size, 0) / (size - 1)
     with np.errstate(invalid="ignore"):
-        shares = explained / (explained + residual / size)
+        total, squares, residual = sum(source.map_blocks(sums), np.zeros((3, source.n_draws)))
+        explained = np.maximum(squares - total**2 / size, 0) / (size - 1)
+        return explained / (explained + residual / size)
+
+
+def _bayesian_r2(source: FitPredictions) -> Estimate:
+    if len(source) < 2:
+        return np.nan, np.nan
+    shares = bayesian_r2_by_draw(source)
     return float(np.median(shares)), float(shares.std(ddof=1))
 
 

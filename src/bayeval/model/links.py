@@ -10,7 +10,7 @@ import numpy as np
 
 from bayeval.support.arrays import LARGEST_WEIGHT_OF_A_ROUNDED_LOG, Floats, log1p_in_place, sum_of_logs
 
-_ROUNDED_CHANCE = 1e-6  # a smaller difference of two probabilities has lost too many digits
+ROUNDED_CHANCE = 1e-6  # a smaller difference of two probabilities has lost too many digits
 
 
 @dataclass(frozen=True)
@@ -101,17 +101,17 @@ class ProbabilityLink(Link):
         """F(upper) - F(lower)."""
         chances = self.inverse(upper)
         chances -= self.inverse(lower)
-        is_rounded = chances < _ROUNDED_CHANCE
+        is_rounded = chances < ROUNDED_CHANCE
         chances[is_rounded] = np.exp(self._log_of_small_chance(lower[is_rounded], upper[is_rounded]))
         return chances
 
     def log_between(self, lower: Floats, upper: Floats) -> Floats:
         chances = self.inverse(upper)
         chances -= self.inverse(lower)
-        if chances.min(initial=1) >= _ROUNDED_CHANCE:
+        if chances.min(initial=1) >= ROUNDED_CHANCE:
             return np.log(chances, out=chances)
-        is_rounded = chances < _ROUNDED_CHANCE
-        logs = np.log(np.maximum(chances, _ROUNDED_CHANCE))
+        is_rounded = chances < ROUNDED_CHANCE
+        logs = np.log(np.maximum(chances, ROUNDED_CHANCE))
         logs[is_rounded] = self._log_of_small_chance(lower[is_rounded], upper[is_rounded])
         return logs
 
@@ -211,11 +211,16 @@ class Cloglog(ProbabilityLink):
         return np.log(-np.log1p(-values))
 
     def inverse(self, eta: Floats) -> Floats:
-        return -np.expm1(self.log_complement(eta))
+        return self.chances(eta)[0]
 
     def chances(self, eta: Floats) -> tuple[Floats, Floats]:
         log_complement = self.log_complement(eta)
-        return -np.expm1(log_complement), np.exp(log_complement)
+        complement = np.exp(log_complement)
+        chance = np.asarray(1 - complement)
+        is_small = chance < 1e-3  # only these need expm1, which is slow
+        if is_small.any():
+            chance[is_small] = -np.expm1(log_complement[is_small])
+        return chance, complement
 
     def log_inverse(self, eta: Floats) -> Floats:
         if eta.min(initial=0) > -40:

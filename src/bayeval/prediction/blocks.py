@@ -73,8 +73,8 @@ class Predictions(ABC, Generic[AnyBlock]):
     def with_draws(self, count: int, seed: int) -> Predictions[AnyBlock]:
         """The same rows under `count` of the draws, and with other noise."""
 
-    def class_probabilities(self, block: Any) -> Floats:
-        """(classes, rows, draws), where the outcome is ordinal."""
+    def mean_class_probabilities(self, block: Any) -> Floats:
+        """(classes, rows), where the outcome is ordinal."""
         raise NotImplementedError
 
     def tail_log_densities(self, positions: Ints) -> Floats:

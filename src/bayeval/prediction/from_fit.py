@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from statistics import NormalDist
 
 import numpy as np
 
 from bayeval.engines.draws import Draws
 from bayeval.engines.held_out import held_out_log_densities, most_held_out_rows
 from bayeval.model.design import Design, Rows
+from bayeval.model.families.even_noise import EvenNoise, Shuffles
 from bayeval.model.latent import EffectSource
 from bayeval.model.outcome import Outcome, Transform
 from bayeval.model.paths import Path
@@ -22,12 +21,7 @@ from bayeval.support.arguments import one_of
 from bayeval.support.arrays import Bools, Floats, Ints
 from bayeval.support.caching import cached
 from bayeval.support.errors import BayevalError, shown
-from bayeval.support.randomness import EVEN_NOISE, OUTCOMES, TAIL_DENSITIES, KeyedNormals, random_stream
-
-
-@lru_cache(maxsize=2)
-def _normal_quantiles(count: int) -> Floats:
-    return np.array(list(map(NormalDist().inv_cdf, ((np.arange(count) + 0.5) / count).tolist())))
+from bayeval.support.randomness import OUTCOMES, TAIL_DENSITIES, KeyedNormals, random_stream
 
 
 def requested_transform(outcome: Outcome, scale: str) -> Transform | None:
@@ -97,6 +91,9 @@ class FitPredictions(Predictions["FitBlock"]):
     def class_probabilities(self, block: FitBlock) -> Floats:
         return self.family.probabilities(block.linear_predictor(), block.auxiliary)
 
+    def mean_class_probabilities(self, block: FitBlock) -> Floats:
+        return self.family.mean_probabilities(block.linear_predictor(), block.auxiliary)
+
     def tail_log_densities(self, positions: Ints) -> Floats:
         densities, rows = np.full(len(positions), np.nan), self.rows.take(positions)
         is_possible = np.full(len(rows), self.fitted_to is not None and not self.typical_group)
@@ -127,10 +124,8 @@ class FitPredictions(Predictions["FitBlock"]):
         )
 
     @cached
-    def even_noise(self) -> Floats:
-        """A view whose rows are all the rotations of one shuffle."""
-        shuffled = random_stream(self.seed, EVEN_NOISE).permutation(_normal_quantiles(self.n_draws))
-        return np.lib.stride_tricks.sliding_window_view(np.tile(shuffled, 2), self.n_draws)
+    def shuffles(self) -> Shuffles:
+        return Shuffles(self.seed, self.n_draws)
 
     @cached
     def effect_sources(self) -> dict[int, EffectSource]:
@@ -185,7 +180,11 @@ class FitBlock:
         family, undo = self.source.family, self.source.undo
         if undo:
             return original_mean(undo, family, self._eta, self.auxiliary)
-        return family.mean(self._eta, self.auxiliary)
+        return self._model_means
+
+    @cached
+    def _model_means(self) -> Floats:
+        return self.source.family.mean(self._eta, self.auxiliary)
 
     def expectations(self) -> Floats:
         """(quantities, rows, draws): each class's probability for an ordinal outcome, and otherwise `trial_means`."""
@@ -194,16 +193,18 @@ class FitBlock:
     def means(self) -> Floats:
         return self.trial_means() * self.trials if self.source.design.outcome.is_paired else self.trial_means()
 
-    def variances(self) -> Floats:
+    def moments(self) -> tuple[Floats, Floats]:
+        """The `means`, and the variances."""
         source = self.source
         if source.undo:
-            return original_variance(source.undo, source.family, self._eta, self.auxiliary)
-        return source.family.variance(self._eta, self.auxiliary) * self.trials
+            return self.means(), original_variance(source.undo, source.family, self._eta, self.auxiliary)
+        mean, variance = source.family.moments(self._eta, self.auxiliary)
+        return (mean * self.trials, variance * self.trials) if source.design.outcome.is_paired else (mean, variance)
 
     def lacks_variance(self) -> Bools:
         if not self.source.family.has_heavy_tails:
             return np.zeros(len(self._eta), dtype=bool)
-        return np.isinf(self.variances().max(axis=1))
+        return np.isinf(self.moments()[1].max(axis=1))
 
     def outcomes(self) -> Floats:
         source, eta, step = self.source, self.linear_predictor(), self.source.stream_rows
@@ -215,14 +216,10 @@ class FitBlock:
         return self._rescaled(outcomes)
 
     def even_outcomes(self) -> Floats:
-        """Normal noise is a shuffled set of evenly spaced quantiles: quicker than random, and far more precise."""
-        source = self.source
-        if not source.family.has_normal_noise:
+        family, noise = self.source.family, EvenNoise(self.source.shuffles, self.rows)
+        if not family.can_simulate_evenly:
             return self.outcomes()
-        outcomes = source.even_noise[np.arange(self.rows.start, self.rows.stop) % source.n_draws]
-        outcomes *= self.auxiliary[0]
-        outcomes += self.linear_predictor()
-        return self._rescaled(outcomes)
+        return self._rescaled(family.simulate_evenly(noise, self._eta, self._model_means, self.auxiliary, self.trials))
 
     def _rescaled(self, outcomes: Floats) -> Floats:
         with np.errstate(over="ignore"):

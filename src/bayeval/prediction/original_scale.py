@@ -29,4 +29,4 @@ def _has_moments(undo: Transform, family: Family) -> bool:
 
 
 def _sd(family: Family, eta: Floats, auxiliary: Auxiliary) -> Floats:
-    return auxiliary[0] if family.has_normal_noise else np.sqrt(family.variance(eta, auxiliary))
+    return auxiliary[0] if family.has_normal_noise else np.sqrt(family.moments(eta, auxiliary)[1])

@@ -4,6 +4,7 @@ import numpy as np
 
 from bayeval.model.families.contract import TINY, Auxiliary, Family, FamilyParameter
 from bayeval.model.families.counts import log_gamma
+from bayeval.model.families.even_noise import EvenNoise, quick_exp
 from bayeval.model.families.supports import SHARES
 from bayeval.model.links import ProbabilityLink
 from bayeval.model.priors import lognormal
@@ -50,9 +51,21 @@ class Beta(Family):
     def simulate(self, rng: np.random.Generator, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
         return rng.beta(*self._shapes(eta, auxiliary[0])).clip(TINY, np.nextafter(1.0, 0.0))
 
-    def variance(self, eta: Floats, auxiliary: Auxiliary) -> Floats:
+    def simulate_evenly(
+        self, noise: EvenNoise, eta: Floats, mean: Floats, auxiliary: Auxiliary, trials: Floats
+    ) -> Floats:
+        """The first of two gammas, over their sum."""
+        (phi,) = auxiliary
+        first, rest = mean * phi, (1 - mean) * phi
+        log_odds = noise.log_gamma(rest)
+        log_odds -= noise.log_gamma(first)
+        rest *= np.minimum(quick_exp(log_odds), 1e150)
+        rest += np.maximum(first, TINY, out=first)
+        return np.divide(first, rest, out=rest).clip(TINY, np.nextafter(1.0, 0.0), out=rest)
+
+    def moments(self, eta: Floats, auxiliary: Auxiliary) -> tuple[Floats, Floats]:
         mean, rest = self.link.chances(eta)
-        return mean * rest / (1 + auxiliary[0])
+        return mean, mean * rest / (1 + auxiliary[0])
 
 
 def _trigamma(values: Floats) -> Floats:

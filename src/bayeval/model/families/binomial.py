@@ -6,6 +6,7 @@ import numpy as np
 
 from bayeval.model.families.contract import Auxiliary
 from bayeval.model.families.counts import VAST_COUNT, MergeableFamily, log_gamma, poisson_log_mass
+from bayeval.model.families.even_noise import EvenNoise
 from bayeval.model.families.supports import SUCCESSES
 from bayeval.model.links import LOGIT, ProbabilityLink, softplus, total_softplus
 from bayeval.support.arrays import Floats
@@ -41,16 +42,21 @@ class Binomial(MergeableFamily):
         return np.subtract(y, expected, out=expected)
 
     def information(self, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
-        return trials * self.variance(eta, auxiliary)
+        return trials * self.moments(eta, auxiliary)[1]
 
     def simulate(self, rng: np.random.Generator, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
         if (trials == 1).all():
             return (rng.random(eta.shape) < self.link.inverse(eta)).astype(float)
         return rng.binomial(trials.astype(np.int64), self.link.inverse(eta)).astype(float)
 
-    def variance(self, eta: Floats, auxiliary: Auxiliary) -> Floats:
+    def simulate_evenly(
+        self, noise: EvenNoise, eta: Floats, mean: Floats, auxiliary: Auxiliary, trials: Floats
+    ) -> Floats:
+        return noise.binomial(trials, mean)
+
+    def moments(self, eta: Floats, auxiliary: Auxiliary) -> tuple[Floats, Floats]:
         success, failure = self.link.chances(eta)
-        return success * failure
+        return success, success * failure
 
 
 class LinkedBinomial(Binomial):

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayeval.model.families.even_noise import EvenNoise
 from bayeval.model.families.rescalings import Rescaling
 from bayeval.model.families.supports import Support
 from bayeval.model.links import IDENTITY, LOG, Link
@@ -102,6 +103,10 @@ class Family(ABC):
         return self.support.has_trials
 
     @property
+    def can_simulate_evenly(self) -> bool:
+        return type(self).simulate_evenly is not Family.simulate_evenly
+
+    @property
     def is_location_scale(self) -> bool:
         """Whether the outcome is `eta` plus noise, so that coefficients are in its units."""
         return self.link == IDENTITY
@@ -142,17 +147,27 @@ class Family(ABC):
     @abstractmethod
     def simulate(self, rng: np.random.Generator, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats: ...
 
+    def simulate_evenly(
+        self, noise: EvenNoise, eta: Floats, mean: Floats, auxiliary: Auxiliary, trials: Floats
+    ) -> Floats:
+        """A quicker `simulate` for summaries of single rows, given `mean`. Without it, they use `simulate`."""
+        raise NotImplementedError
+
     def mean(self, eta: Floats, auxiliary: Auxiliary) -> Floats:
         """Of one trial."""
         return self.link.inverse(eta)
 
     @abstractmethod
-    def variance(self, eta: Floats, auxiliary: Auxiliary) -> Floats:
-        """Of one trial; infinite where it does not exist."""
+    def moments(self, eta: Floats, auxiliary: Auxiliary) -> tuple[Floats, Floats]:
+        """The mean and the variance of one trial. A variance that does not exist is infinite."""
 
     def probabilities(self, eta: Floats, auxiliary: Auxiliary) -> Floats:
         """(classes, rows, draws), for a family that has `classes`."""
         raise NotImplementedError
+
+    def mean_probabilities(self, eta: Floats, auxiliary: Auxiliary) -> Floats:
+        """(classes, rows): their means over the draws."""
+        return self.probabilities(eta, auxiliary).mean(axis=2)
 
     def excess_kurtosis(self, auxiliary: Auxiliary) -> Floats:
         """Needed only for the variance of an outcome that is modelled as its square root."""

@@ -4,6 +4,7 @@ import numpy as np
 
 from bayeval.model.families.contract import TINY, Auxiliary, Family, FamilyParameter
 from bayeval.model.families.counts import log_gamma
+from bayeval.model.families.even_noise import EvenNoise
 from bayeval.model.families.rescalings import Ratio
 from bayeval.model.families.supports import POSITIVES
 from bayeval.model.links import LOG
@@ -17,7 +18,11 @@ class Gamma(Family):
 
     def log_density(self, y: Floats, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
         (shape,) = auxiliary
-        return _log_peak(shape) - shape * _deviance(y, eta) - np.log(y)
+        density = _deviance(y, eta)
+        density *= -shape
+        density += _log_peak(shape)
+        density -= np.log(y)
+        return density
 
     def total_log_density(self, y: Floats, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
         (shape,) = auxiliary
@@ -44,8 +49,16 @@ class Gamma(Family):
         (shape,) = auxiliary
         return np.maximum(rng.standard_gamma(shape, eta.shape) / shape * LOG.inverse(eta), TINY)
 
-    def variance(self, eta: Floats, auxiliary: Auxiliary) -> Floats:
-        return LOG.inverse(eta) ** 2 / auxiliary[0]
+    def simulate_evenly(
+        self, noise: EvenNoise, eta: Floats, mean: Floats, auxiliary: Auxiliary, trials: Floats
+    ) -> Floats:
+        outcomes = noise.gamma(auxiliary[0])
+        outcomes *= mean
+        return np.maximum(outcomes, TINY, out=outcomes)
+
+    def moments(self, eta: Floats, auxiliary: Auxiliary) -> tuple[Floats, Floats]:
+        mean = LOG.inverse(eta)
+        return mean, mean**2 / auxiliary[0]
 
 
 def _deviance(y: Floats, eta: Floats) -> Floats:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bayeval.model.families.contract import SIGMA, Auxiliary, Family, weighted_total
+from bayeval.model.families.even_noise import EvenNoise
 from bayeval.model.families.rescalings import Shift
 from bayeval.model.families.supports import REALS
 from bayeval.model.links import IDENTITY
@@ -46,5 +47,12 @@ class Gaussian(Family):
         outcomes += eta
         return outcomes
 
-    def variance(self, eta: Floats, auxiliary: Auxiliary) -> Floats:
-        return np.broadcast_to(auxiliary[0] ** 2, eta.shape)
+    def simulate_evenly(
+        self, noise: EvenNoise, eta: Floats, mean: Floats, auxiliary: Auxiliary, trials: Floats
+    ) -> Floats:
+        outcomes = noise.normal() * auxiliary[0]
+        outcomes += eta
+        return outcomes
+
+    def moments(self, eta: Floats, auxiliary: Auxiliary) -> tuple[Floats, Floats]:
+        return eta, np.broadcast_to(auxiliary[0] ** 2, eta.shape)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bayeval.model.families.contract import SIGMA, TINY, Auxiliary, Family
+from bayeval.model.families.even_noise import EvenNoise
 from bayeval.model.families.gaussian import Gaussian
 from bayeval.model.families.rescalings import LogShift
 from bayeval.model.families.supports import POSITIVES
@@ -43,6 +44,13 @@ class Lognormal(Family):
     def mean(self, eta: Floats, auxiliary: Auxiliary) -> Floats:
         return LOG.inverse(eta + auxiliary[0] ** 2 / 2)
 
-    def variance(self, eta: Floats, auxiliary: Auxiliary) -> Floats:
+    def simulate_evenly(
+        self, noise: EvenNoise, eta: Floats, mean: Floats, auxiliary: Auxiliary, trials: Floats
+    ) -> Floats:
+        logs = _OF_LOGS.simulate_evenly(noise, eta, eta, auxiliary, trials)
+        return np.maximum(LOG.inverse(logs), TINY)
+
+    def moments(self, eta: Floats, auxiliary: Auxiliary) -> tuple[Floats, Floats]:
+        mean = self.mean(eta, auxiliary)
         with np.errstate(over="ignore"):
-            return self.mean(eta, auxiliary) ** 2 * np.expm1(auxiliary[0] ** 2)
+            return mean, mean**2 * np.expm1(auxiliary[0] ** 2)

@@ -4,10 +4,13 @@ import numpy as np
 
 from bayeval.model.families.contract import Auxiliary, FamilyParameter
 from bayeval.model.families.counts import MergeableFamily, log_gamma
+from bayeval.model.families.even_noise import EvenNoise
 from bayeval.model.families.supports import COUNTS, MEAN_CAP
 from bayeval.model.links import LOG, LOGIT, Log, softplus
 from bayeval.model.priors import exponential
-from bayeval.support.arrays import Floats
+from bayeval.support.arrays import Floats, Ints
+
+_FEWEST_DRAWS_TO_SHARE = 100
 
 
 class NegativeBinomial(MergeableFamily):
@@ -22,7 +25,11 @@ class NegativeBinomial(MergeableFamily):
 
     def normaliser(self, y: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
         (phi,) = auxiliary
-        return log_gamma(y + phi) - log_gamma(phi) - log_gamma(y + 1)
+        which: Ints | slice = slice(None)
+        if phi.ndim == 1 and y.ndim == 2 and len(phi) >= _FEWEST_DRAWS_TO_SHARE:  # rows with one count share the work
+            counts, which = np.unique(y[:, 0], return_inverse=True)
+            y = counts[:, None]
+        return (log_gamma(y + phi) - log_gamma(phi) - log_gamma(y + 1))[which]
 
     def log_density_of_vast(self, y: Floats, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
         from scipy.special import betaln
@@ -52,6 +59,16 @@ class NegativeBinomial(MergeableFamily):
         rates = rng.standard_gamma(phi, size=eta.shape) / phi * self.mean(eta, auxiliary)
         return rng.poisson(np.minimum(rates, MEAN_CAP)).astype(float)
 
-    def variance(self, eta: Floats, auxiliary: Auxiliary) -> Floats:
+    def simulate_evenly(
+        self, noise: EvenNoise, eta: Floats, mean: Floats, auxiliary: Auxiliary, trials: Floats
+    ) -> Floats:
+        rates = noise.gamma(auxiliary[0])
+        rates *= mean
+        return noise.poisson(np.minimum(rates, MEAN_CAP, out=rates))
+
+    def moments(self, eta: Floats, auxiliary: Auxiliary) -> tuple[Floats, Floats]:
         mean = self.mean(eta, auxiliary)
-        return mean + mean**2 / auxiliary[0]
+        variance = mean / auxiliary[0]
+        variance += 1
+        variance *= mean
+        return mean, variance

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayeval.model.families.contract import Auxiliary, Family, FamilyParameter, weighted_total
 from bayeval.model.families.supports import CLASSES
-from bayeval.model.links import IDENTITY, LOG, ProbabilityLink
+from bayeval.model.links import IDENTITY, LOG, ROUNDED_CHANCE, ProbabilityLink
 from bayeval.model.priors import DIRICHLET
 from bayeval.support.arrays import Bools, Floats
 
@@ -45,6 +45,14 @@ class Ordinal(Family):
         edges = self._edges(auxiliary)
         return np.array([self.link.between(lower - eta, upper - eta) for lower, upper in pairwise(edges)])
 
+    def mean_probabilities(self, eta: Floats, auxiliary: Auxiliary) -> Floats:
+        cumulative = [self.link.inverse(cut - eta).mean(axis=1) for cut in self.cuts(auxiliary)]
+        chances = np.diff(cumulative, axis=0, prepend=0.0, append=1.0)
+        is_rounded = chances.min(axis=0) < ROUNDED_CHANCE
+        if is_rounded.any():
+            chances[:, is_rounded] = super().mean_probabilities(eta[is_rounded], auxiliary)
+        return chances
+
     def log_density(self, y: Floats, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
         return self.link.log_between(*self._bounds(y, eta, auxiliary))
 
@@ -71,13 +79,15 @@ class Ordinal(Family):
         cuts = self.cuts(auxiliary)
         return self.lowest + len(cuts) - np.sum([self.link.inverse(cut - eta) for cut in cuts], axis=0)
 
-    def variance(self, eta: Floats, auxiliary: Auxiliary) -> Floats:
-        mean, square = np.zeros(eta.shape), np.zeros(eta.shape)
-        for code, cut in enumerate(self.cuts(auxiliary)):
-            above = self.link.chances(cut - eta)[1]
-            mean += above
-            square += (2 * code + 1) * above
-        return np.maximum(square - mean**2, 0)
+    def moments(self, eta: Floats, auxiliary: Auxiliary) -> tuple[Floats, Floats]:
+        """From the number of cutpoints above the outcome."""
+        cuts, mean, square = self.cuts(auxiliary), np.zeros(eta.shape), np.zeros(eta.shape)
+        for code, cut in enumerate(cuts[::-1]):
+            below = self.link.inverse(cut - eta)
+            mean += below
+            below *= 2 * code + 1
+            square += below
+        return self.lowest + len(cuts) - mean, np.maximum(square - mean**2, 0)
 
     def at_ends(self, y: Floats, trials: Floats) -> tuple[Bools, Bools]:
         return y == self.lowest, y == self.lowest + len(self.classes) - 1

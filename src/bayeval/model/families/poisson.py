@@ -4,6 +4,7 @@ import numpy as np
 
 from bayeval.model.families.contract import Auxiliary
 from bayeval.model.families.counts import MergeableFamily, log_gamma, poisson_log_mass
+from bayeval.model.families.even_noise import EvenNoise
 from bayeval.model.families.supports import COUNTS, MEAN_CAP
 from bayeval.model.links import LOG, Log
 from bayeval.support.arrays import Floats
@@ -33,5 +34,11 @@ class Poisson(MergeableFamily):
     def simulate(self, rng: np.random.Generator, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
         return rng.poisson(self.mean(eta, auxiliary)).astype(float)
 
-    def variance(self, eta: Floats, auxiliary: Auxiliary) -> Floats:
-        return self.mean(eta, auxiliary)
+    def simulate_evenly(
+        self, noise: EvenNoise, eta: Floats, mean: Floats, auxiliary: Auxiliary, trials: Floats
+    ) -> Floats:
+        return noise.poisson(mean)
+
+    def moments(self, eta: Floats, auxiliary: Auxiliary) -> tuple[Floats, Floats]:
+        mean = self.mean(eta, auxiliary)
+        return mean, mean

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bayeval.model.families.contract import SIGMA, Auxiliary, Family, FamilyParameter, weighted_total
+from bayeval.model.families.even_noise import EvenNoise, quick_exp
 from bayeval.model.families.rescalings import Shift
 from bayeval.model.families.resistant_fits import NU, resistant_fits
 from bayeval.model.families.supports import REALS
@@ -47,10 +48,20 @@ class StudentT(Family):
         sigma, nu = auxiliary
         return eta + sigma * rng.standard_t(nu, eta.shape)
 
-    def variance(self, eta: Floats, auxiliary: Auxiliary) -> Floats:
+    def simulate_evenly(
+        self, noise: EvenNoise, eta: Floats, mean: Floats, auxiliary: Auxiliary, trials: Floats
+    ) -> Floats:
+        sigma, nu = auxiliary
+        outcomes = quick_exp(-0.5 * noise.log_gamma(nu / 2))
+        outcomes *= noise.normal()
+        outcomes *= sigma
+        outcomes += eta
+        return outcomes
+
+    def moments(self, eta: Floats, auxiliary: Auxiliary) -> tuple[Floats, Floats]:
         sigma, nu = auxiliary
         with np.errstate(divide="ignore"):
-            return np.broadcast_to(sigma**2 * nu / np.maximum(nu - 2, 0), eta.shape)
+            return eta, np.broadcast_to(sigma**2 * nu / np.maximum(nu - 2, 0), eta.shape)
 
     def further_starts(self, x: Floats, errors: Floats, auxiliary: Auxiliary) -> tuple[Floats, Floats, Floats] | None:
         if not 0 < x.shape[1] < min(len(x), _MOST_COLUMNS_SEARCHED):

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayeval.model.families.contract import Auxiliary, Family, FamilyParameter, on_rows, weighted_total
+from bayeval.model.families.contract import TINY, Auxiliary, Family, FamilyParameter, on_rows, weighted_total
 from bayeval.model.families.counts import MergeableFamily
+from bayeval.model.families.even_noise import EvenNoise
 from bayeval.model.families.rescalings import Rescaling
 from bayeval.model.families.supports import AMOUNTS, COUNTS
 from bayeval.model.links import LOGIT
@@ -23,6 +24,10 @@ class WithZeros(Family):
     def __init__(self, name: str, base: Family) -> None:
         self.name, self.base, self.link, self.parameters = name, base, base.link, (*base.parameters, ZERO)
 
+    @property
+    def can_simulate_evenly(self) -> bool:
+        return self.base.can_simulate_evenly
+
     def telling_rows(self, y: Floats) -> Bools:
         return y > 0
 
@@ -34,9 +39,18 @@ class WithZeros(Family):
     def mean(self, eta: Floats, auxiliary: Auxiliary) -> Floats:
         return (1 - auxiliary[-1]) * self.base.mean(eta, auxiliary[:-1])
 
-    def variance(self, eta: Floats, auxiliary: Auxiliary) -> Floats:
+    def simulate_evenly(
+        self, noise: EvenNoise, eta: Floats, mean: Floats, auxiliary: Auxiliary, trials: Floats
+    ) -> Floats:
         *own, zero = auxiliary
-        return (1 - zero) * (self.base.variance(eta, own) + zero * self.base.mean(eta, own) ** 2)
+        outcomes = self.base.simulate_evenly(noise, eta, mean / np.maximum(1 - zero, TINY), own, trials)
+        outcomes *= noise.uniform() >= zero
+        return outcomes
+
+    def moments(self, eta: Floats, auxiliary: Auxiliary) -> tuple[Floats, Floats]:
+        *own, zero = auxiliary
+        mean, variance = self.base.moments(eta, own)
+        return (1 - zero) * mean, (1 - zero) * (variance + zero * mean**2)
 
     def log_density(self, y: Floats, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
         is_zero, density = y[:, 0] == 0, np.empty(eta.shape)
