@@ -8,6 +8,7 @@ import cases
 import daily_series
 import families
 import pandas as pd
+import sweep
 from backtest import backtest
 from contestants import Options
 from point_estimates import beside
@@ -34,22 +35,26 @@ PARTS = {
     "backtest": partial(backtest, "Forecasts", daily_series.REPORTED),
     "backtest-tuning": partial(backtest, "Forecasts of the tuning series", daily_series.TUNING),
     "large": at_scale.large,
-    "growth": at_scale.growth,
+    "summaries": sweep.beside_gaussian,
+    "evaluate": sweep.evaluate_over_its_folds,
+    "growth": sweep.growth,
     "compile": at_scale.first_compile,
 }
+# These take hours, so they run only when they are named.
+SWEEPS = {f"sweep-{name}": partial(sweep.every_call, size) for name, size in sweep.SIZES.items()}
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; all by default")
+parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS | SWEEPS)}; by default all but sweeps")
 parser.add_argument("--only", default="", metavar="TEXT", help="run the cases whose name has this in it")
 parser.add_argument("--reuse-peers", action="store_true", help="take the peers' figures from their last run here")
 arguments = parser.parse_args()
 parts = arguments.parts or list(PARTS)
-if unknown := set(parts) - set(PARTS):
+if unknown := set(parts) - set(PARTS | SWEEPS):
     parser.error(f"no such part: {', '.join(unknown)}")
 
 rows = []
 for part in parts:
-    for row in PARTS[part](Options(arguments.only, arguments.reuse_peers)):
+    for row in (PARTS | SWEEPS)[part](Options(arguments.only, arguments.reuse_peers)):
         print(f"{row.work:56} {row.case:34} {row.value:7.2f}  {row.figures}", flush=True)
         rows.append(row)
 if not rows:
