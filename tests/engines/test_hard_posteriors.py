@@ -35,6 +35,7 @@ def sd_by_quadrature(totals, log_likelihood, grid):
         pytest.param("binomial", [3, 4, 4, 4, 5] * 6, id="sd near 0"),
         pytest.param("binomial", [0] * 14 + [8] * 12 + [1, 3, 5, 7], id="sd above 3"),
         pytest.param("poisson", [0] * 20 + [1, 1, 2, 5, 30, 200], id="groups of zeros"),
+        pytest.param("binomial", np.repeat(range(9), [330, 80, 50, 35, 25, 20, 20, 20, 20]), id="many skewed groups"),
     ],
 )
 def test_a_group_sd_matches_quadrature(family, totals):
@@ -44,11 +45,12 @@ def test_a_group_sd_matches_quadrature(family, totals):
         "binomial": lambda k, eta: stats.binom.logpmf(k, 8, special.expit(eta)),
         "poisson": lambda k, eta: stats.poisson.logpmf(k, np.exp(eta)),
     }
-    grid = np.geomspace(1e-4, 16, 110)
+    grid = np.geomspace(1e-4, 16, 110) if len(totals) < 100 else np.geomspace(1.8, 4.5, 60)
     density = sd_by_quadrature(totals, likelihood[family], grid)
+    tilt = max(2, len(totals) / 60)
     assert fit.engine == "numpy"
     assert follows(fit.draws["sd(Intercept|g)"], grid_quantiles(grid, density - grid))
-    assert not follows(fit.draws["sd(Intercept|g)"], grid_quantiles(grid, density - grid + 2 * np.log(grid)))
+    assert not follows(fit.draws["sd(Intercept|g)"], grid_quantiles(grid, density - grid + tilt * np.log(grid)))
 
 
 def slopes(name):

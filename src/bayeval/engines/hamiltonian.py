@@ -13,11 +13,12 @@ from bayeval.engines.draws import Draws
 from bayeval.engines.health import ESS_PER_CHAIN, Health
 from bayeval.engines.laplace.modes import apart_in_theta, sharing_the_mass
 from bayeval.engines.laplace.outliers import RIVAL_OUTLIERS, RIVAL_OUTLIERS_REMEDY
+from bayeval.engines.laplace.quantile_warp import QuantileWarp
 from bayeval.engines.laplace.regions import Regions
-from bayeval.engines.laplace.warp import Warp
-from bayeval.engines.mcmc.kernels import State
+from bayeval.engines.mcmc.kernels import Force, Frame, State
 from bayeval.engines.mcmc.lockstep import Tuning, advance
-from bayeval.engines.mcmc.warmup import Warmup, autocorrelation_time, start_team, theta_proposal
+from bayeval.engines.mcmc.proposals import theta_proposal
+from bayeval.engines.mcmc.warmup import Warmup, autocorrelation_time, start_team
 from bayeval.support.arrays import Floats
 from bayeval.support.workers import map_in_threads, progress
 
@@ -81,10 +82,13 @@ def sample_briefly(task: Task) -> Draws:
 def _start(task: Task, shape: tuple[int, int] | None = None) -> Warmup:
     regions = Regions.of(apart_in_theta(task.modes))
     if len(task.modes) == 1 and not task.problem.is_quadratic and not task.problem.priors.has_heavy_tails:
-        regions = replace(regions, warp=Warp.where_skewed(task.modes[0].approximation))
-    tuning = Tuning(regions, theta_proposal(regions) if len(regions.axes) else None)
+        regions = replace(regions, quantile_warp=QuantileWarp.where_skewed(task.modes[0].approximation))
+    proposal = theta_proposal(regions) if len(regions.axes) else None
     n_teams, team_size = shape or _teams(task)
-    teams = [start_team(task.target, tuning, team_size, rng) for rng in task.rng.spawn(n_teams)]
+    teams = [start_team(task.target, regions, proposal, team_size, rng) for rng in task.rng.spawn(n_teams)]
+    with np.errstate(all="ignore"):
+        frame = Frame.at(task.target, regions, teams[0].theta)
+        tuning = Tuning(regions, proposal, Force.quickest(task.target, frame, frame.standardise(teams[0].latent)))
     return Warmup(task.target, teams, tuning, task.sampling.cores, aim=task.sampling.adapt_delta or _USUAL_ACCEPTANCE)
 
 

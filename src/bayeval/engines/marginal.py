@@ -17,7 +17,7 @@ from bayeval.engines.laplace.regions import Regions
 from bayeval.engines.mcmc.annealing import Annealing
 from bayeval.engines.mcmc.independence import Chains, PoorProposalError, run_costly_chains, run_independence_chains
 from bayeval.engines.mcmc.mixture import Mixture
-from bayeval.engines.mcmc.warmup import theta_proposal
+from bayeval.engines.mcmc.proposals import theta_proposal
 from bayeval.support.arrays import Floats
 from bayeval.support.workers import map_in_threads, progress
 
@@ -37,7 +37,7 @@ def sample_marginally(task: Task) -> Draws:
     with progress("Sampling") as tick:
         density = _Density(task, approximation, tick)
         try:
-            if proposal.chart is None:
+            if not problem.model.design.has_time_terms:
                 chains = run_independence_chains(
                     density, proposal, sampling.chains, sampling.per_chain, task.rng, _MOST_THINNING
                 )

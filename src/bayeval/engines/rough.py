@@ -17,7 +17,7 @@ from bayeval.engines.hamiltonian import sample_briefly
 from bayeval.engines.health import Health
 from bayeval.engines.laplace.regions import Regions
 from bayeval.engines.mcmc.mixture import Mixture
-from bayeval.engines.mcmc.warmup import theta_proposal
+from bayeval.engines.mcmc.proposals import theta_proposal
 from bayeval.engines.metropolis import joint_density, joint_proposal, suits_one_proposal
 from bayeval.engines.problem import Problem
 from bayeval.engines.settings import Sampling

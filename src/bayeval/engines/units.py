@@ -58,6 +58,8 @@ class Units:
         counts = [len(term.hyperparameter_names) for term in terms]
         self.hyperparameters = consecutive(self.n_auxiliary, counts)
         self.n_theta = self.n_auxiliary + sum(counts)
+        starts = [place.start for place in self.hyperparameters]
+        self.sds = [start + number for start, term in zip(starts, terms, strict=True) for number in range(term.n_sds)]
 
     def fixed_priors(self) -> PriorTable:
         """Of the coefficients, then of the submodels' slopes, which are standard normal."""

@@ -78,7 +78,7 @@ def log1p_in_place(values: Floats, weight: float) -> Floats:
 
 
 def sum_of_logs(values: Floats, weights: Floats) -> Floats:
-    """`weights @ log(values)`, for (rows, draws) values that are all on one side of 1.
+    """`weights @ log(values)`, for (rows, draws) values that are all near 1 or on one side of it.
 
     A log costs ten products, so where most weights are 1 the rows are multiplied in runs, unless that overflows.
     """

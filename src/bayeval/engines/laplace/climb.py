@@ -96,7 +96,7 @@ def climb(target: Target, latent: Floats, theta: Floats, *, held: int | None = N
         latent, gain = newton_step(latent, theta)
         if len(free) and (is_exact or gain < 5 + len(latent) / 2):  # else the expansion cannot be trusted this far
             theta, theta_gain, spread[np.ix_(free, free)] = climb_theta(
-                approximation, theta, free, 20 if is_exact else 2
+                approximation.log_marginal, theta, free, 20 if is_exact else 2
             )
             if target.problem.term_rows and theta_gain > _SMALL_GAIN:
                 latent = newton_step(latent, theta)[0]
@@ -147,11 +147,13 @@ def _climb_jointly(target: Target, mode: Mode, rounds: int) -> Mode:
     return Mode(approximation, latent, theta, spread, float(approximation.log_marginal(theta)[0]), root)
 
 
-def climb_theta(approximation: Approximation, theta: Floats, free: Ints, steps: int) -> tuple[Floats, float, Floats]:
-    """Bounded Newton steps on the marginal density. Gives the point, the gain, and a root of the covariance."""
+def climb_theta(
+    log_density: Callable[[Floats], Floats], theta: Floats, free: Ints, steps: int
+) -> tuple[Floats, float, Floats]:
+    """Bounded Newton steps. Gives the point, the gain, and a root of the covariance."""
     total = 0.0
     for _ in range(steps):
-        height, slope, curvature = _differences(approximation.log_marginal, theta, free)
+        height, slope, curvature = _differences(log_density, theta, free)
         values, axes = np.linalg.eigh(curvature)
         values = np.maximum(np.abs(values), _LEAST_CURVATURE)
         along = np.clip(slope @ axes / values, -_LONGEST_STEP, _LONGEST_STEP)
@@ -159,7 +161,7 @@ def climb_theta(approximation: Approximation, theta: Floats, free: Ints, steps: 
         step[free, 0] = axes @ along
         if along**2 @ values < 2 * _SMALL_GAIN:
             break
-        theta, gain = _uphill(lambda trial: approximation.log_marginal(trial)[0], theta, step, height)
+        theta, gain = _uphill(lambda trial: log_density(trial)[0], theta, step, height)
         total += gain
         if gain < _SMALL_GAIN:
             break

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from bayeval.engines.problem import Problem
 from bayeval.support.arrays import Floats
@@ -18,7 +19,7 @@ _MOST_SPARSE_SHARE = 0.06
 class FixedColumns:
     """The standardised predictors, as `values - shift`. Dummies are sparse only until they are centred."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, dtype: DTypeLike = float) -> None:
         self.values: Matrix = problem.x
         self.shift: Floats | None = None
         if problem.x.shape[1] >= _FEWEST_COLUMNS_FOR_SPARSE:
@@ -28,8 +29,9 @@ class FixedColumns:
             if 1 - is_zero.mean() < _MOST_SPARSE_SHARE:
                 from scipy import sparse
 
-                self.shift = np.where(is_zero.mean(axis=0) > 0.5, -at_zero, 0.0)
-                self.values = sparse.csr_array(problem.x + self.shift)
+                shift = np.where(is_zero.mean(axis=0) > 0.5, -at_zero, 0.0)
+                self.values, self.shift = sparse.csr_array(problem.x + shift), shift.astype(dtype)
+        self.values = self.values.astype(dtype, copy=False)
         self._transposed = self.values.T
 
     def times(self, coefficients: Floats) -> Floats:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from bayeval.engines.laplace.columns import FixedColumns, Matrix, effect_columns
 from bayeval.engines.problem import Problem
@@ -28,16 +29,21 @@ class Predictors:
 
 
 class Likelihood:
-    def __init__(self, problem: Problem) -> None:
-        self.problem, self.family, self.units = problem, problem.family, problem.units
-        self.fixed = FixedColumns(problem)
-        self.effects: Matrix = effect_columns(problem) if problem.term_rows else None
+    def __init__(self, problem: Problem, dtype: DTypeLike = float) -> None:
+        def column(values: Floats) -> Floats:
+            return values.astype(dtype, copy=False)[:, None]
+
+        self.problem, self.family, self.units, self.dtype = problem, problem.family, problem.units, dtype
+        self.fixed = FixedColumns(problem, dtype)
+        self.effects: Matrix = effect_columns(problem).astype(dtype, copy=False) if problem.term_rows else None
         self._effects_transposed = None if self.effects is None else self.effects.T
-        self.y, self.trials = problem.y[:, None], problem.trials[:, None]
-        self._offset = problem.offset[:, None] if problem.offset.any() else None
+        self._submodel_x = {name: x.astype(dtype, copy=False) for name, x in problem.submodel_x.items()}
+        self.y, self.trials = column(problem.y), column(problem.trials)
+        self._offset = column(problem.offset) if problem.offset.any() else None
 
     def predictors(self, latent: Floats, theta: Floats) -> Predictors:
         units = self.units
+        latent, theta = latent.astype(self.dtype, copy=False), theta.astype(self.dtype, copy=False)
         eta = self.fixed.times(latent[units.coefficients])
         if self.effects is not None:
             eta += self.effects @ latent[units.n_fixed :]
@@ -45,7 +51,7 @@ class Likelihood:
             eta += self._offset
         submodels = {
             name: theta[self.family.parameter_names.index(name)] + x @ latent[units.slopes[name]]
-            for name, x in self.problem.submodel_x.items()
+            for name, x in self._submodel_x.items()
         }
         return Predictors(eta, theta, submodels, latent[0] if self.family.has_joint_prior else None)
 
@@ -114,7 +120,7 @@ class Likelihood:
     def in_latent(self, in_eta: Floats, in_submodels: dict[str, Floats]) -> Floats:
         """The chain rule, from gradients by row."""
         parts = [self.fixed.transposed_times(in_eta)]
-        parts += [x.T @ in_submodels[name] for name, x in self.problem.submodel_x.items()]
+        parts += [x.T @ in_submodels[name] for name, x in self._submodel_x.items()]
         if self._effects_transposed is not None:
             parts.append(self._effects_transposed @ in_eta)
         return np.concatenate(parts)

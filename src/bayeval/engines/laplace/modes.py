@@ -132,7 +132,7 @@ def _other_ways_to_explain_the_spread(target: Target, mode: Mode) -> Iterator[St
     for place, start in starts:
         theta = mode.theta.copy()
         theta[place, 0] = start
-        theta = climb_theta(mode.approximation, theta, np.arange(target.units.n_theta), 20)[0]
+        theta = climb_theta(mode.approximation.log_marginal, theta, np.arange(target.units.n_theta), 20)[0]
         if _are_apart(replace(mode, theta=theta), mode):
             yield mode.latent, theta
 
@@ -155,11 +155,7 @@ def _with_the_family_or_a_term_alone(target: Target, start: Start) -> Iterator[S
 
 def _along_each_scale(target: Target, mode: Mode) -> Iterator[Start]:
     """Walk along each of the family's parameters and each sd, and give the peaks on the way."""
-    axes = [
-        *range(target.units.n_auxiliary),
-        *(axis for place in _sds(target) for axis in range(place.start, place.stop)),
-    ]
-    for axis in axes:
+    for axis in [*range(target.units.n_auxiliary), *target.units.sds]:
         for step in (_WALK_STEP, -_WALK_STEP):
             here, is_rising, best = mode, False, mode.height
             while abs(here.theta[axis, 0] - mode.theta[axis, 0]) < _LONGEST_WALK:

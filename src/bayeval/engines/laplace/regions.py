@@ -12,6 +12,8 @@ from bayeval.engines.laplace.approximation import Approximation
 from bayeval.engines.laplace.climb import Mode
 from bayeval.engines.laplace.conditional import Conditional
 from bayeval.engines.laplace.priors import LatentPrecision
+from bayeval.engines.laplace.quantile_warp import QuantileWarp
+from bayeval.engines.laplace.skew import Skew
 from bayeval.engines.laplace.warp import Warp
 from bayeval.support.arrays import Floats, Ints, column_dots
 
@@ -25,7 +27,8 @@ class Regions:
     spreads: list[Floats]
     shares: Floats  # of the mass, by Laplace's method
     approximations: list[Approximation]
-    warp: Warp | None = None
+    quantile_warp: QuantileWarp | None = None
+    skew: Skew | None = None
 
     @classmethod
     def of(cls, modes: Sequence[Mode]) -> Regions:
@@ -46,6 +49,10 @@ class Regions:
             for at, spread in zip(self.centres, self.spreads, strict=True)
         ]
         return np.argmin([column_dots(gap, gap) for gap in gaps], axis=0)
+
+    def warps(self, theta: Floats) -> list[Warp]:
+        skew = None if self.skew is None else self.skew.at(theta)
+        return [warp for warp in (skew, self.quantile_warp) if warp is not None]
 
     def given(self, theta: Floats, precision: LatentPrecision) -> Conditional | Patchwork:
         conditionals = [approximation.given(theta, precision) for approximation in self.approximations]

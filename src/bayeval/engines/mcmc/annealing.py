@@ -47,7 +47,7 @@ class Annealing:
     def __init__(
         self, weigh: Callable[[Floats], tuple[Floats, Floats]], start: Mixture, rng: np.random.Generator
     ) -> None:
-        assert start.chart is not None
+        assert isinstance(start.chart, Chart)
         self.weigh, self.chart, self.rng = weigh, start.chart, rng
         modes = tuple(replace(mode, share=0.5 * mode.share) for mode in start.body)
         widened = [replace(mode, spread=mode.spread / np.sqrt(_POWERS[0])) for mode in modes]
@@ -91,7 +91,7 @@ class Annealing:
 def fitted_to_chains(proposal: Mixture, theta: Floats, effective: float) -> Mixture:
     """The same fit to draws from the posterior itself, which are worth `effective` independent ones."""
     chart, count = proposal.chart, theta.shape[1]
-    assert chart is not None
+    assert isinstance(chart, Chart)
     points, log_jacobian = chart.from_theta(theta)
     weights, drawn = (
         np.full(count, 1 / count),

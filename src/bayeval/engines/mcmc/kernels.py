@@ -13,15 +13,17 @@ from typing import ClassVar
 import numpy as np
 
 from bayeval.engines.laplace.conditional import Conditional
+from bayeval.engines.laplace.likelihood import Likelihood
 from bayeval.engines.laplace.priors import LatentPrecision
 from bayeval.engines.laplace.regions import Patchwork, Regions
 from bayeval.engines.laplace.target import Target, finite_or_lowest
-from bayeval.engines.laplace.warp import Warp
+from bayeval.engines.laplace.warp import Warp, Warped
 from bayeval.engines.mcmc.by_chain import choose, some_chains
 from bayeval.engines.mcmc.mixture import Mixture
 from bayeval.support.arrays import Floats, column_dots
 
-_STRONGEST_FORCE = 20.0  # any function of the position keeps the moves exact, and a bounded one cannot explode
+_STRONGEST_FORCE = 20.0
+_HARMLESS_ROUNDING = 1e-4  # of the squared length of the force
 _BATCH_CELLS = 2**17
 FAILED_ENERGY = 1000.0  # Stan's definition of a divergence
 
@@ -30,11 +32,11 @@ FAILED_ENERGY = 1000.0  # Stan's definition of a divergence
 class Frame:
     """All that depends on `theta` alone."""
 
-    BY_CHAIN: ClassVar = ("theta", "precision", "conditional", "log_weight")
+    BY_CHAIN: ClassVar = ("theta", "precision", "conditional", "warps", "log_weight")
     theta: Floats
     precision: LatentPrecision
     conditional: Conditional | Patchwork
-    warp: Warp | None
+    warps: list[Warp]  # applied to z in turn, before the conditional
     log_weight: Floats  # its part of the log density, less that of the proposal
 
     @classmethod
@@ -44,39 +46,37 @@ class Frame:
         log_weight += conditional.log_jacobian + target.likelihood.normaliser(theta)
         if proposal is not None:
             log_weight -= proposal.log_density(theta[regions.axes])
-        return cls(theta, precision, conditional, regions.warp, log_weight)
+        return cls(theta, precision, conditional, regions.warps(theta), log_weight)
+
+    def place(self, z: Floats) -> tuple[Floats, list[Warped]]:
+        """`latent`, and what each warp made of z on the way."""
+        stages: list[Warped] = []
+        for warp in self.warps:
+            stages.append(warp.apply(z))
+            z = stages[-1].values
+        return self.conditional.place(z), stages
 
     def standardise(self, latent: Floats) -> Floats:
         z = self.conditional.standardise(latent)
-        return z if self.warp is None else self.warp.invert(z)
+        for warp in reversed(self.warps):
+            z = warp.invert(z)
+        return z
 
 
 @dataclass
 class Position:
-    BY_CHAIN: ClassVar = ("z", "latent", "force", "log_density")
+    BY_CHAIN: ClassVar = ("z", "latent", "log_density")
     z: Floats
     latent: Floats
-    force: Floats  # the gradient of what the log density has besides the standard normal
     log_density: Floats
 
     @classmethod
-    def at(cls, target: Target, frame: Frame, z: Floats, *, with_density: bool = True) -> Position:
-        warped = None if frame.warp is None else frame.warp.apply(z)
-        latent = frame.conditional.place(z if warped is None else warped.values)
-        predictors = target.likelihood.predictors(latent, frame.theta)
+    def at(cls, target: Target, frame: Frame, z: Floats) -> Position:
+        latent, stages = frame.place(z)
         deviations = latent - target.priors.location
-        prior_gradient = frame.precision.times(deviations)
-        density = np.empty(0)
-        if with_density:
-            density = target.likelihood.kernel(predictors) - column_dots(deviations, prior_gradient) / 2
-        gradient = target.likelihood.gradient(predictors)
-        gradient -= prior_gradient
-        force = frame.conditional.gather(gradient)
-        if warped is not None:
-            warped.carry_back(force)
-            density += warped.log_jacobian if with_density else 0.0
-        force += z
-        return cls(z, latent, force.clip(-_STRONGEST_FORCE, _STRONGEST_FORCE, out=force), finite_or_lowest(density))
+        density = target.log_likelihood(latent, frame.theta, normalised=False)
+        density -= column_dots(deviations, frame.precision.times(deviations)) / 2
+        return cls(z, latent, finite_or_lowest(density + sum(stage.log_jacobian for stage in stages)))
 
 
 @dataclass
@@ -89,22 +89,60 @@ class State:
         return cls(frame, Position.at(target, frame, frame.standardise(latent)))
 
 
-def rotate(target: Target, state: State, rng: np.random.Generator, angle: Floats, steps: int) -> Floats:
-    """A Hamiltonian move of z, whose normal part is rotated exactly by `angle` a step. Gives the change in energy."""
-    start = end = state.position
-    momentum = rng.standard_normal(start.z.shape)
+@dataclass(frozen=True)
+class Force:
+    """The gradient in z of what the log density has besides the standard normal.
+
+    It only steers: any function of the position keeps the moves exact. So it is bounded, which stops a trajectory from
+    exploding, and its `likelihood` may be in single precision, which is several times quicker.
+    """
+
+    target: Target
+    likelihood: Likelihood
+
+    @classmethod
+    def quickest(cls, target: Target, frame: Frame, z: Floats) -> Force:
+        """In single precision, unless at these typical points its rounding would cost acceptances."""
+        double, single = cls(target, target.likelihood), cls(target, Likelihood(target.problem, np.float32))
+        errors = single(frame, z) - double(frame, z)
+        return single if np.median(column_dots(errors, errors)) < _HARMLESS_ROUNDING else double
+
+    def __call__(self, frame: Frame, z: Floats) -> Floats:
+        latent, stages = frame.place(z)
+        gradient = frame.precision.times(self.target.priors.location - latent)
+        gradient += self.likelihood.gradient(self.likelihood.predictors(latent, frame.theta))
+        force = frame.conditional.gather(gradient)
+        for stage in reversed(stages):
+            stage.carry_back(force)
+        force += z
+        return np.fmin(np.fmax(force, -_STRONGEST_FORCE, out=force), _STRONGEST_FORCE, out=force)
+
+
+def rotate(force: Force, state: State, rng: np.random.Generator, angle: Floats, steps: int) -> Floats:
+    """A Hamiltonian move of z, whose normal part is rotated exactly by `angle` a step. Gives the change in energy.
+
+    Each kick comes in the middle of its step, so the ends need no gradient (Casas, Sanz-Serna and Shaw, 2022).
+    """
+    start = state.position
+    z, momentum = start.z, rng.standard_normal(start.z.shape)
     energy = column_dots(momentum, momentum) / 2 - start.log_density
-    cosine, sine, kick = np.cos(angle), np.sin(angle), np.tan(angle / 2)  # that kick is exact for a constant force
+    kick = 2 * np.sin(angle / 2)  # exact for a constant force
     for step in range(steps):
-        momentum += (2 * kick if step else kick) * end.force
-        z = cosine * end.z + sine * momentum
-        momentum *= cosine
-        momentum -= sine * end.z
-        end = Position.at(target, state.frame, z, with_density=step == steps - 1)
-    momentum += kick * end.force
+        z = _turned(z, momentum, angle if step else angle / 2)
+        momentum += kick * force(state.frame, z)
+    end = Position.at(force.target, state.frame, _turned(z, momentum, angle / 2))
     change = np.fmin(column_dots(momentum, momentum) / 2 - end.log_density - energy, np.inf)  # NaN is a failure too
     state.position = choose(start, end, rng.standard_exponential(len(change)) > change)
     return change
+
+
+def _turned(z: Floats, momentum: Floats, angle: Floats) -> Floats:
+    """The new z. The momentum turns in place."""
+    cosine, sine = np.cos(angle), np.sin(angle)
+    turned = cosine * z + sine * momentum
+    momentum *= cosine
+    momentum -= sine * z
+    return turned
 
 
 def fresh_frames(

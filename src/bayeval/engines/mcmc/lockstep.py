@@ -13,6 +13,7 @@ from bayeval.engines.laplace.regions import Regions
 from bayeval.engines.laplace.target import Target
 from bayeval.engines.mcmc.kernels import (
     FAILED_ENERGY,
+    Force,
     Frame,
     State,
     fresh_frames,
@@ -34,6 +35,7 @@ _MOST_STEPS = 64
 class Tuning:
     regions: Regions
     proposal: Mixture | None  # for `theta`, if there is any
+    force: Force
     step: float = USUAL_TURN / 2  # the largest angle of one step
     turn: float = USUAL_TURN  # of a whole trajectory
     local_step: float | None = None  # in `theta`, where fresh proposals alone are too seldom accepted
@@ -96,7 +98,7 @@ def advance(
         for iteration in range(iterations):
             stop_if_cancelled()
             angle, steps = _trajectory(rng, math.exp(log_steps[-1]), tuning.turn, n_chains)
-            record.energies.append(rotate(target, state, rng, angle, steps))
+            record.energies.append(rotate(tuning.force, state, rng, angle, steps))
             if aim is not None:
                 change = 2 * (_acceptance(record.energies[-1]).mean() - aim) / math.sqrt(iteration + 2)
                 log_steps.append(min(max(log_steps[-1] + change, -7.0), math.log(USUAL_TURN)))

@@ -8,10 +8,10 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
-from bayeval.engines.laplace.chart import Chart
 from bayeval.support.arrays import Floats, Ints, column_dots
 from bayeval.support.caching import cached
 
@@ -19,6 +19,16 @@ _SAFE_DF = 3.0
 _MODES_SHARE = 0.04  # stays with the modes for good, so that fitting cannot lose one
 _MOST_EXTRA_COMPONENTS = 10
 _POINTS_PER_FITTED_NUMBER = 12
+
+
+class Coordinates(Protocol):
+    """In which a posterior is easier to cover."""
+
+    def from_theta(self, theta: Floats) -> tuple[Floats, Floats]:
+        """With the log Jacobian."""
+
+    def to_theta(self, points: Floats) -> Floats:
+        """A point past an edge has a NaN."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +68,7 @@ class Component:
         root = np.linalg.cholesky(keep * variance * unit + (1 - keep) * covariance)
         return Component(share, self.centre + self.spread @ shift[:, None], self.spread @ root)
 
-    def in_chart(self, chart: Chart) -> Component:
+    def in_chart(self, chart: Coordinates) -> Component:
         centre = chart.from_theta(self.centre)[0]
         return Component(self.share, centre, (chart.from_theta(self.centre + 1e-4 * self.spread)[0] - centre) / 1e-4)
 
@@ -74,10 +84,10 @@ class Mixture:
     df: float
     safe_share: float
     modes: tuple[Component, ...] = ()  # where it started, once the body has moved
-    chart: Chart | None = None  # the components' coordinates, where they are not those of the points
+    chart: Coordinates | None = None  # the components' coordinates, where they are not those of the points
 
     @classmethod
-    def at(cls, modes: Sequence[Component], df: float, chart: Chart | None = None) -> Mixture:
+    def at(cls, modes: Sequence[Component], df: float, chart: Coordinates | None = None) -> Mixture:
         """A light mode gets more than its share, since that is only an estimate."""
         shares = np.array([mode.share for mode in modes])
         shares = 0.8 * shares / shares.sum() + 0.2 / len(modes)

@@ -9,18 +9,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayeval.engines.laplace.approximation import Approximation
-from bayeval.engines.laplace.chart import Chart
 from bayeval.engines.laplace.climb import climb_theta
 from bayeval.engines.laplace.expansion import Expansion
 from bayeval.engines.laplace.interpolation import is_worth_interpolating, quickest
+from bayeval.engines.laplace.quantile_warp import QuantileWarp
 from bayeval.engines.laplace.regions import Regions
+from bayeval.engines.laplace.skew import Skew
 from bayeval.engines.laplace.target import Target
-from bayeval.engines.laplace.warp import Warp
 from bayeval.engines.mcmc.annealing import fitted_to_chains
-from bayeval.engines.mcmc.kernels import Frame, Position, State
+from bayeval.engines.mcmc.kernels import Force, Frame, Position, State
 from bayeval.engines.mcmc.lockstep import USUAL_TURN, Record, Team, Tuning, advance
-from bayeval.engines.mcmc.mixture import Component, Mixture
-from bayeval.support.arrays import Floats
+from bayeval.engines.mcmc.mixture import Mixture
+from bayeval.engines.mcmc.proposals import theta_proposal
+from bayeval.support.arrays import Floats, Ints
 from bayeval.support.workers import map_in_threads
 
 _ROUND_FOR_BRANCHES = 36  # of time terms, which chains take longer to find
@@ -28,25 +29,22 @@ _MOST_ROUNDS = 8
 _AVERAGED_POINTS = 128
 _MOST_AVERAGED_CELLS = 10_000_000
 _LONGEST_TURN = 8 * USUAL_TURN
+_STEP_FOR_SKEW = 0.9  # with longer steps it costs more than it saves
+_SKEW_STEPS = 2
+_NUDGE = 0.01
 
 
-def theta_proposal(regions: Regions) -> Mixture:
-    parts = zip(regions.shares, regions.centres, regions.spreads, strict=True)
-    return Mixture.at(
-        [Component(*part) for part in parts], 8.0, Chart.of(regions.approximations[0].expansion.target.problem)
-    )
-
-
-def start_team(target: Target, tuning: Tuning, n_chains: int, rng: np.random.Generator) -> Team:
+def start_team(
+    target: Target, regions: Regions, proposal: Mixture | None, n_chains: int, rng: np.random.Generator
+) -> Team:
     """Spread like the normal approximations. A chain that lands where there is no density starts at the mode."""
-    regions = tuning.regions
     mode = regions.approximations[0].expansion
     theta = np.repeat(mode.theta, n_chains, axis=1)
-    if tuning.proposal is not None:
-        theta[regions.axes] = replace(tuning.proposal, df=100.0, safe_share=1e-9).draw(rng, n_chains)
+    if proposal is not None:
+        theta[regions.axes] = replace(proposal, df=100.0, safe_share=1e-9).draw(rng, n_chains)
     with np.errstate(all="ignore"):
         z = 0.7 * rng.standard_normal((len(mode.centre), n_chains))
-        latent = Position.at(target, Frame.at(target, regions, theta), z).latent
+        latent = Frame.at(target, regions, theta).place(z)[0]
         is_lost = ~np.isfinite(target.log_density(latent, theta))
     theta[:, is_lost], latent[:, is_lost] = mode.theta, mode.centre
     return Team(rng, theta, latent)
@@ -73,14 +71,24 @@ class Warmup:
 
     def run(self, length: int, tick: Callable[[], object]) -> None:
         """Rounds of `length` iterations, until `theta` has stopped drifting."""
-        if self.tuning.proposal is not None and self.tuning.proposal.chart is not None:
-            length = max(length, _ROUND_FOR_BRANCHES)
-        self._adapt(self._round(length // 2, tick), is_early=True)
-        for number in range(1, _MOST_ROUNDS):
-            if not self._adapt(self._round(length, tick), is_early=number < 3) and (number > 1 or self._is_easy):
+        has_branches = self._has_time_terms
+        length = max(length, _ROUND_FOR_BRANCHES) if has_branches else length
+        can_catch_up = not has_branches and len(self.tuning.regions.centres) == 1
+        for _ in range(_MOST_ROUNDS):
+            may_lag = self._adapt(self._round(length // 2, tick)) or self.persistence > 0.55
+            if not (may_lag and can_catch_up and self._catch_up()):
                 break
-        if not self._is_easy:  # the step must suit the last change of variables
-            self.tuning = replace(self.tuning, step=_mean_step(self._round(length // 2, tick)))
+        for number in range(1, _MOST_ROUNDS):
+            if not self._adapt(self._round(length, tick)) and (number > 1 or self._is_easy):
+                break
+        if not self._is_easy:  # the step and the thinning must suit the last change of variables
+            rounds = self._round(length // 2, tick)
+            self.tuning = replace(self.tuning, step=_mean_step(rounds))
+            self.persistence = (self.persistence + _persistence(_paths(rounds, self.tuning.regions.axes))) / 2
+
+    @property
+    def _has_time_terms(self) -> bool:
+        return self.target.problem.model.design.has_time_terms
 
     @property
     def _is_easy(self) -> bool:
@@ -105,16 +113,18 @@ class Warmup:
 
         return list(map_in_threads(run, self.teams, self.cores))
 
-    def _adapt(self, rounds: list[_Round], *, is_early: bool) -> bool:
+    def _adapt(self, rounds: list[_Round]) -> bool:
         """Whether `theta` is still drifting."""
         snapshots = [snapshot for one in rounds for snapshot in one.snapshots]
         theta, latent = (np.hstack(parts) for parts in zip(*snapshots, strict=True))
         with np.errstate(all="ignore"):
             regions = self._expanded_again(theta, latent)
+            if self._needs_skew(rounds):
+                regions = _with_skew(self.tuning.force, regions, theta, latent)
             z = Frame.at(self.target, regions, theta).standardise(latent)
         self.tuning = replace(self.tuning, regions=regions, step=_mean_step(rounds), turn=_turn(z))
         self._replace_stuck_chains(rounds)
-        return self.tuning.proposal is not None and self._adapt_theta(rounds, is_early)
+        return self.tuning.proposal is not None and self._adapt_theta(rounds)
 
     def _expanded_again(self, theta: Floats, latent: Floats) -> Regions:
         """At the average curvature of the chains in each region."""
@@ -128,13 +138,19 @@ class Warmup:
             if inside.sum() >= min(24, len(inside)):
                 exact = Approximation(Expansion.around(self.target, latent[:, inside], theta[:, inside]))
                 approximations[number] = quickest(exact, self._anchors(theta[:, inside]))
-        warp = None if regions.warp is None else Warp.along(approximations[0], regions.warp.axes)
-        return replace(regions, approximations=approximations, warp=warp)
+        warp = regions.quantile_warp and QuantileWarp.along(approximations[0], regions.quantile_warp.axes)
+        return replace(regions, approximations=approximations, quantile_warp=warp)
+
+    def _needs_skew(self, rounds: list[_Round]) -> bool:
+        problem, regions = self.target.problem, self.tuning.regions
+        if problem.is_quadratic or not problem.term_rows or self._has_time_terms:
+            return False
+        return regions.skew is not None or (len(regions.centres) == 1 and _mean_step(rounds) < _STEP_FOR_SKEW)
 
     def _anchors(self, theta: Floats) -> Floats:
         """Where the chains are and, under time terms, farther out, where they will be now and then."""
         proposal = self.tuning.proposal
-        if proposal is None or proposal.chart is None or proposal.size < len(theta):
+        if proposal is None or not self._has_time_terms or proposal.size < len(theta):
             return theta
         return np.hstack([theta, replace(proposal, safe_share=0.9).draw(self.teams[0].rng, _AVERAGED_POINTS // 2)])
 
@@ -147,27 +163,23 @@ class Warmup:
                 copied = team.rng.choice(moving, len(stuck))
                 team.theta[:, stuck], team.latent[:, stuck] = team.theta[:, copied], team.latent[:, copied]
 
-    def _adapt_theta(self, rounds: list[_Round], is_early: bool) -> bool:
+    def _adapt_theta(self, rounds: list[_Round]) -> bool:
         tuning, axes = self.tuning, self.tuning.regions.axes
         assert tuning.proposal is not None
-        paths = np.concatenate([np.array(one.thetas)[:, axes] for one in rounds], axis=2)  # (iterations, size, chains)
-        paths = paths[len(paths) // 4 :]
-        variances = paths.var(axis=(0, 2)) + 1e-300
-        self.persistence = float(np.max(1 - np.mean(np.diff(paths, axis=0) ** 2, axis=(0, 2)) / variances / 2))
+        paths = _paths(rounds, axes)
+        self.persistence = _persistence(paths)
         points = np.hstack(list(paths))
         effective = points.shape[1] / max(autocorrelation_time(self.persistence), 1.0)
-        has_branches = tuning.proposal.chart is not None
+        has_branches = self._has_time_terms
         if has_branches:
             proposal = fitted_to_chains(tuning.proposal, points, effective)
         else:
             weights = np.full(points.shape[1], 1 / points.shape[1])
             proposal = tuning.proposal.fitted_to(self.teams[0].rng, points, weights, effective)
 
-        drift = np.abs(points.mean(axis=1) - tuning.proposal.centre) / np.sqrt(variances)
+        drift = np.abs(points.mean(axis=1) - tuning.proposal.centre) / (points.std(axis=1) + 1e-150)
         is_drifting = bool(drift.max() > 0.5 + 3 / math.sqrt(effective))
         fresh = float(np.mean([one.record.fresh_acceptance for one in rounds]))
-        if is_drifting and is_early and fresh < 0.2 and not has_branches and len(tuning.regions.centres) == 1:
-            proposal = self._recentred()
         local_step = tuning.local_step
         if local_step is not None:
             local_step *= math.exp(2 * (np.mean([one.record.local_acceptance for one in rounds]) - 0.35))
@@ -176,24 +188,64 @@ class Warmup:
         self.tuning = replace(tuning, proposal=proposal, local_step=local_step, theta_moves=theta_moves)
         return is_drifting
 
-    def _recentred(self) -> Mixture:
-        """With many small groups the first mode is biased by several sds, and that of an averaged expansion is not."""
-        regions = self.tuning.regions
-        (approximation,) = regions.approximations
+    def _catch_up(self) -> bool:
+        """Shift all chains' `theta` to where their z is likeliest, which is a step of EM. Whether that was far.
+
+        With many small groups the mode is biased by many sds, which the chains would be slow to cross.
+        """
+        target, regions, first = self.target, self.tuning.regions, self.teams[0]
+
+        def shifted(team: Team, z: Floats, shift: Floats) -> State:
+            frame = Frame.at(target, regions, team.theta + shift)
+            return State(frame, Position.at(target, frame, z))
+
+        def mean_density(shifts: Floats) -> Floats:
+            states = (shifted(first, standard[0], shift[:, None]) for shift in shifts.T)
+            return np.array([np.mean(state.frame.log_weight + state.position.log_density) for state in states])
+
         with np.errstate(all="ignore"):
-            theta, _, spread = climb_theta(approximation, approximation.expansion.theta, regions.axes, 10)
-            moved = replace(regions, centres=[theta[regions.axes]], spreads=[spread])
-            for team in self.teams:
-                z = Frame.at(self.target, regions, team.theta).conditional.standardise(team.latent)
-                team.theta[regions.axes] = moved.centres[0] + spread @ team.rng.standard_normal(
-                    (len(spread), z.shape[1])
-                )
-                team.latent = Frame.at(self.target, regions, team.theta).conditional.place(z)
-        return theta_proposal(moved)
+            standard = [Frame.at(target, regions, team.theta).standardise(team.latent) for team in self.teams]
+            shift, gain, spread = climb_theta(mean_density, np.zeros((len(first.theta), 1)), regions.axes, 2)
+            if not gain > 1:
+                return False
+            centre = first.theta.mean(axis=1, keepdims=True) + shift
+            for team, z in zip(self.teams, standard, strict=True):
+                state = shifted(team, z, shift)
+                team.theta, team.latent = state.frame.theta, state.position.latent
+        proposal = theta_proposal(replace(regions, centres=[centre[regions.axes]], spreads=[1.5 * spread]))
+        self.tuning = replace(self.tuning, proposal=proposal, local_step=None)
+        return True
+
+
+def _with_skew(force: Force, regions: Regions, theta: Floats, latent: Floats) -> Regions:
+    """Fitted to draws from the posterior."""
+    skew = Skew.none(len(latent), regions.axes, theta)
+    for _ in range(_SKEW_STEPS):
+        regions = replace(regions, skew=skew)
+        frame = Frame.at(force.target, regions, theta)
+        z = frame.standardise(latent)
+        forces = [force(frame, z)]
+        for axis in skew.axes:
+            nudged = theta.copy()
+            nudged[axis] += _NUDGE
+            forces.append((force(Frame.at(force.target, regions, nudged), z) - forces[0]) / _NUDGE)
+        skew = skew.refined(z, np.array(forces))
+    return replace(regions, skew=skew)
 
 
 def autocorrelation_time(persistence: float) -> float:
     return (1 + persistence) / max(1 - persistence, 1e-3)
+
+
+def _paths(rounds: list[_Round], axes: Ints) -> Floats:
+    """Of `theta`, as (iterations, axes, chains), without the first few iterations."""
+    paths = np.concatenate([np.array(one.thetas)[:, axes] for one in rounds], axis=2)
+    return paths[len(paths) // 4 :]
+
+
+def _persistence(paths: Floats) -> float:
+    squared_steps = np.mean(np.diff(paths, axis=0) ** 2, axis=(0, 2))
+    return float(np.max(1 - squared_steps / (paths.var(axis=(0, 2)) + 1e-300) / 2, initial=0))
 
 
 def _mean_step(rounds: list[_Round]) -> float:

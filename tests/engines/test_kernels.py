@@ -1,0 +1,63 @@
+"""The parts of the general sampler that change variables and steer, each against an obvious form. Data is simulated."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import bayeval as be
+from bayeval.engines import hamiltonian
+from bayeval.engines.dispatch import new_task
+from bayeval.engines.laplace.regions import Regions
+from bayeval.engines.laplace.skew import Skew
+from bayeval.engines.mcmc.kernels import Force, Frame, Position
+from bayeval.engines.mcmc.proposals import theta_proposal
+
+
+def task_for(formula, data, family):
+    fit = be.stan_glmer(formula, data, family, prior_PD=True, seed=1)
+    return new_task(replace(fit.model, prior_only=False), fit.sampling, np.random.default_rng(1))
+
+
+@pytest.fixture
+def skewed(data, rng):
+    """A target, and a frame of five chains under an arbitrary skew."""
+    task = task_for("hit ~ x + (1 | site)", data, "binomial")
+    regions, theta = Regions.of(task.modes), task.modes[0].theta + rng.normal(0, 0.5, (1, 5))
+    skew = Skew.none(task.problem.units.n_latent, regions.axes, theta)
+    skew = replace(skew, coefficients=skew.coefficients + rng.normal(0, 0.4, skew.coefficients.shape))
+    return task.target, Frame.at(task.target, replace(regions, skew=skew), theta)
+
+
+def test_a_skew_is_undone_and_its_jacobian_is_its_slopes(skewed, rng):
+    target, frame = skewed
+    z, (warp,) = rng.normal(0, 2, (target.units.n_latent, 5)), frame.warps
+    assert_allclose(frame.standardise(frame.place(z)[0]), z, atol=1e-9)
+    slopes = (warp.apply(z + 1e-6).values - warp.apply(z - 1e-6).values) / 2e-6
+    assert_allclose(warp.apply(z).log_jacobian, np.log(slopes).sum(axis=0), atol=1e-5)
+
+
+def test_the_force_is_the_slope_of_the_density_in_either_precision(skewed, rng):
+    target, frame = skewed
+    z, direction = rng.normal(0, 0.7, (2, target.units.n_latent, 5))
+    above, below = (Position.at(target, frame, z + step * direction).log_density for step in (1e-5, -1e-5))
+    quickest = Force.quickest(target, frame, z)
+    assert quickest.likelihood.dtype is np.float32
+    for force in (Force(target, target.likelihood), quickest):
+        assert_allclose(((force(frame, z) - z) * direction).sum(axis=0), (above - below) / 2e-5, atol=1e-3)
+
+
+def test_vast_counts_are_steered_in_double_precision(rng):
+    g = np.arange(60) % 12
+    data = pd.DataFrame({"g": g, "y": rng.poisson(1e11 * np.exp(rng.normal(size=12))[g])})
+    assert hamiltonian._start(task_for("y ~ 1 + (1 | g)", data, "poisson")).tuning.force.likelihood.dtype is float
+
+
+def test_the_proposal_for_an_sd_draws_from_its_own_density(data, rng):
+    proposal = theta_proposal(Regions.of(task_for("hit ~ x + (1 | site)", data, "binomial").modes))
+    grid = np.linspace(-14, 14, 5601)
+    shares = np.cumsum(np.exp(proposal.log_density(grid[None])))
+    drawn = np.sort(proposal.draw(rng, 40_000)[0])
+    assert_allclose(np.searchsorted(drawn, grid) / len(drawn), shares / shares[-1], atol=0.012)
