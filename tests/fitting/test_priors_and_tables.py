@@ -128,3 +128,11 @@ def test_priors_that_would_be_misread_are_refused(data):
         be.normal(data[["z", "x"]].mean())
     with refusal("too extreme"):
         be.exponential(1e300)
+
+
+def test_a_family_without_parameters_passes_no_unused_prior_on_to_another():
+    rng = np.random.default_rng(0)
+    data = {"x": rng.normal(size=40), "y": rng.poisson(3, 40)}
+    fit = be.stan_glm("y ~ s(x, k=3)", data, "poisson", prior_aux=None, prior_PD=True)
+    priors = be.prior_summary(be.update(fit, family="neg_binomial_2"))
+    assert priors.loc["reciprocal_dispersion", "distribution"] == "exponential"

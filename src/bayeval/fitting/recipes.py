@@ -134,10 +134,12 @@ class Regression:
         priors = self.prior_aux
         if isinstance(priors, Mapping):
             priors = {key: prior for key, prior in priors.items() if key not in stale} or DEFAULT
-        elif priors is not DEFAULT and (first := before.parameter_names[0]) in stale:
-            priors = DEFAULT
-        elif priors is not DEFAULT and first != family.parameter_names[0]:
-            priors = {first: priors}
+        elif priors is not DEFAULT:  # a single prior is that of the first parameter
+            first = next(iter(before.parameter_names), None)
+            if first is None or first in stale:
+                priors = DEFAULT
+            elif first != family.parameter_names[0]:
+                priors = {first: priors}
         return replace(self, family=name, link=None, submodels=submodels or None, prior_aux=priors)
 
     @property
