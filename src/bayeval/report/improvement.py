@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from bayeval.data.frames import GIVEN_COLUMNS
 from bayeval.fitting.calls import sampled
 from bayeval.fitting.fit import Fit, require_fit
 from bayeval.model.weekday_design import index_dates
@@ -32,7 +33,7 @@ class Improvement(Printable):
 
     fit: Fit
     steps: pd.DataFrame
-    code: str  # the call that gives `fit`, from the frame `data`
+    code: str  # the call that gives `fit`, from the frame `data`, or from the first fit's own
     method: str  # the folds that the steps were judged on
     arguments: dict[str, Any]  # for `evaluate`
 
@@ -103,5 +104,7 @@ def _added_columns(fit: Fit, revision: Fit) -> dict[str, Any]:
 
 
 def _code(fit: Fit, best: Fit) -> str:
+    if set(GIVEN_COLUMNS.values()) & set(fit.used.frame.columns):  # the user's frame lacks what was given as values
+        return call_code(best, "fit.data")
     added = [f"data.assign(**{{{as_code(name)}: data.index}})" for name in _added_columns(fit, best)]
     return call_code(best, *added)

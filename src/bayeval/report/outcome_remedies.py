@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy import special
 
 from bayeval.fitting.fit import Fit
+from bayeval.fitting.updating import revised
 from bayeval.model import syntax
 from bayeval.model.families import FAMILIES, GAUSSIAN, Family
 from bayeval.model.families.contract import SIGMA
 from bayeval.model.families.lognormal import Lognormal
 from bayeval.model.families.zeros import WithZeros
-from bayeval.model.links import CLOGLOG, LOGIT
+from bayeval.model.links import CLOGLOG, LOG, LOGIT
 from bayeval.model.outcome import Outcome
 from bayeval.report.model_facts import is_logarithm, quoted
 from bayeval.report.remedy_case import Case, Remedy, Source, default_priors
 from bayeval.support.arrays import Floats
+from bayeval.support.errors import BayevalError
 
 _PRIORS = ("prior", "prior_intercept", "prior_aux")
 _MOST_CLASSES = 11
@@ -95,6 +97,32 @@ def _other_outcome(fit: Fit, family: Family, form: str) -> dict[str, Any]:
         return fix
     stale = {"submodels": None} if SIGMA.name in fit.model.design.submodels else {}  # it is another sigma now
     return fix | stale | default_priors(fit, _PRIORS)
+
+
+def against_skew(side: Literal["left", "right"], *sources: Source) -> Source:
+    """Their remedies, but for those that would skew the errors further to that side."""
+
+    def remedies(case: Case) -> Iterator[Remedy]:
+        before = _symmetric_power(case.fit.model.design.outcome)
+        for remedy in (remedy for source in sources for remedy in source(case)):
+            try:
+                after = _symmetric_power(revised(case.fit, **remedy.fix)[2].design.outcome)
+            except BayevalError:
+                continue
+            if before is None or after is None or (after <= before if side == "right" else after >= before):
+                yield remedy
+
+    return remedies
+
+
+def _symmetric_power(outcome: Outcome) -> float | None:
+    """The Box-Cox power of the outcome that the model takes to be about symmetric; None if that depends on the mean."""
+    family = outcome.family
+    if is_logarithm(outcome) or _is_lognormal(family):
+        return 0.0
+    if family.is_location_scale:
+        return 1.0 if outcome.transform is None else 1 / 2
+    return 1 / 3 if family.link == LOG and not family.discrete else None  # a gamma's (Wilson and Hilferty, 1931)
 
 
 def square_root(case: Case) -> Iterator[Remedy]:

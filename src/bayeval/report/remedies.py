@@ -14,9 +14,9 @@ from bayeval.model import syntax
 from bayeval.model.priors import DEFAULT, Prior, normal
 from bayeval.report.evidence import Evidence
 from bayeval.report.findings import Fault, Finding
-from bayeval.report.outcome_remedies import families, heavy_tails, other_link, square_root, untransformed
+from bayeval.report.outcome_remedies import against_skew, families, heavy_tails, other_link, square_root, untransformed
 from bayeval.report.remedy_case import Case, Remedy, Source, default_priors
-from bayeval.report.spread_remedies import group_spread, spread_model
+from bayeval.report.spread_remedies import group_spread, lacks_dispersion, row_effects, row_effects_advice, spread_model
 from bayeval.report.term_remedies import (
     all_interactions,
     calendar_term,
@@ -50,21 +50,25 @@ def _longer_run(case: Case) -> Iterator[Remedy]:
 _AMOUNTS = ("lognormal", "gamma", "hurdle_lognormal", "hurdle_gamma")
 _COUNTS = ("neg_binomial_2", "zero_inflated_neg_binomial_2")
 _SKEWED = families(*_AMOUNTS, *_COUNTS, "beta")
+_LESS_SKEWED = families("beta", "ordinal", "gamma", "hurdle_gamma", *_COUNTS)
 
 # For each kind of fault: where remedies come from, and the advice where none of them applies.
 _REMEDIES: dict[str, tuple[tuple[Source, ...], str]] = {
     "sampler": ((_longer_run,), "Settle this before reading the rest."),
     "prior": ((_wider_priors,), "Check that the prior is in the data's units, or give a wider one."),
-    "overdispersed": ((_noise_prior, families(*_COUNTS)), "Look for a missing predictor or group term."),
+    "overdispersed": ((_noise_prior, families(*_COUNTS), row_effects), "Look for a missing predictor or group term."),
     "too narrow": ((_noise_prior,), "Look for a missing predictor, or for new rows unlike the fitted ones."),
     "too wide": ((_noise_prior, families("ordinal")), "Read the intervals as wider than they need be."),
-    "right skew": ((_SKEWED, square_root), "Look for a missing predictor, and expect the large misses to be high."),
+    "right skew": (
+        (against_skew("right", _SKEWED, square_root),),
+        "Look for a missing predictor, and expect the large misses to be high.",
+    ),
     "left skew": (
-        (families("beta", "ordinal", "gamma", "hurdle_gamma", *_COUNTS), untransformed, square_root, heavy_tails),
+        (against_skew("left", _LESS_SKEWED, untransformed, square_root), heavy_tails),
         "Look for a missing predictor or an upper limit, and expect the large misses to be low.",
     ),
     "heavy tails": (
-        (heavy_tails, _SKEWED),
+        (heavy_tails, _SKEWED, row_effects),
         "Check those rows for mistakes, or for something that the predictors leave out.",
     ),
     "light tails": ((families("ordinal", "beta"),), "Look for a missing predictor that splits the rows into groups."),
@@ -134,9 +138,8 @@ def _prior_for_present_terms(fit: Fit, fix: dict[str, Any]) -> dict[str, Any]:
 
 
 def _is_a_revision(fit: Fit, fix: dict[str, Any]) -> bool:
-    added = [
-        syntax.parse_sides(text)[1] for text in (fix.get("formula", "~ 1"), *(fix.get("submodels") or {}).values())
-    ]
+    formulas = [fix.get("formula", "~ 1"), *(fix.get("submodels") or {}).values()]
+    added = [syntax.parse_sides(text)[1] for text in formulas]
     present = [name for name in syntax.names_in(*added) if name in fit.used.frame.columns]
     if incomplete_rows(fit.used.frame, present, "data").any():
         return False
@@ -144,10 +147,9 @@ def _is_a_revision(fit: Fit, fix: dict[str, Any]) -> bool:
         model = revised(fit, **fix)[2]
     except BayevalError:
         return False
-    return fix.keys() != {"formula"} or (model.parameters.names, model.design.outcome.label) != (
-        fit.model.parameters.names,
-        fit.model.design.outcome.label,
-    )
+    has_same_parameters = model.parameters.names == fit.model.parameters.names
+    has_same_outcome = model.design.outcome.label == fit.model.design.outcome.label
+    return not (fix.keys() == {"formula"} and has_same_parameters and has_same_outcome)
 
 
 def with_remedy(finding: Finding, evidence: Evidence) -> Finding:
@@ -155,5 +157,8 @@ def with_remedy(finding: Finding, evidence: Evidence) -> Finding:
         return finding
     remedy = next(remedies_for(finding.fault, evidence), None)
     if remedy is None:
-        return replace(finding, next_step=_REMEDIES[finding.fault.kind][1])
+        sources, advice = _REMEDIES[finding.fault.kind]
+        if row_effects in sources and evidence.fit and lacks_dispersion(evidence.fit):
+            advice = row_effects_advice(evidence.fit)
+        return replace(finding, next_step=advice)
     return replace(finding, next_step=f"{remedy.description}: {fix_code(remedy.fix)}", fix=remedy.fix)

@@ -1,4 +1,4 @@
-"""Remedies that give the spread a submodel."""
+"""Remedies that let the spread grow or vary: a submodel, or an effect for each row."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from bayeval.fitting.fit import Fit
 from bayeval.model.families import FAMILIES, Family
 from bayeval.model.families.contract import SIGMA
 from bayeval.model.links import LOG
-from bayeval.report.model_facts import PREDICTION, as_factor, is_logarithm
+from bayeval.report.model_facts import PREDICTION, as_factor, is_logarithm, quoted
 from bayeval.report.outcome_remedies import families
-from bayeval.report.remedy_case import Case, Remedy
+from bayeval.report.remedy_case import Case, Remedy, adding
 from bayeval.support.arrays import Floats
 
 
@@ -65,3 +65,25 @@ def group_spread(case: Case) -> Iterator[Remedy]:
     if case.variables:
         term = " * ".join(as_factor(frame, name) for name in case.variables)
         yield from spread_model(replace(case, variables=(term,)))
+
+
+def lacks_dispersion(fit: Fit) -> bool:
+    """No family lets successes out of several trials spread more widely. An effect for each row does."""
+    design = fit.model.design
+    return design.outcome.is_paired and all(len(term.levels) < fit.nobs for term in design.groupings)
+
+
+def row_effects(case: Case) -> Iterator[Remedy]:
+    """Where `group=` names a column that tells the rows apart."""
+    clusters = case.evidence.structure.clusters
+    if lacks_dispersion(case.fit) and clusters and clusters.columns and len(clusters.groups) == len(case.evidence.used):
+        yield adding("Give each row its own effect", f"+ (1 | {':'.join(map(quoted, clusters.columns))})")
+
+
+def row_effects_advice(fit: Fit) -> str:
+    """It needs a new column, which a fix never adds: new rows that reused its numbers would get fitted effects."""
+    name = "row"
+    while name in fit.used.frame.columns:
+        name += "_"
+    code = f'be.update(fit, ". ~ . + (1 | {name})", data=fit.data.assign({name}=range(fit.nobs)))'
+    return f'Number the rows and give each its own effect, then predict other rows with re_form="new": {code}'
