@@ -15,10 +15,29 @@ from bayeval.support.display import number_text
 _SKEWED = 5.0  # times its median is the 99th percentile of an amount that a plain axis would squash
 
 
-def needs_log_axis(y: Floats) -> bool:
-    """For an outcome that is never negative."""
+def is_skewed(y: Floats) -> bool:
+    """Of an outcome that is never negative, apart from its zeros."""
     middle, top = np.quantile(y[y > 0], [0.5, 0.99]) if y.any() else (0, 0)
-    return bool(top > _SKEWED * middle or (y.any() and not y.all()))
+    return bool(top > _SKEWED * middle)
+
+
+def needs_log_axis(y: Floats) -> bool:
+    """For the density of such an outcome. Only that axis sets zeros apart."""
+    return is_skewed(y) or bool(y.any() and not y.all())
+
+
+def use_log_axes(axes: Axes, values: Floats) -> None:
+    """Both of them. If some of the `values` are 0, the axes are linear from there to the small ones."""
+    from matplotlib.ticker import NullFormatter
+
+    small = 10 ** np.floor(np.log10(np.quantile(values[values > 0], 0.05)))
+    for set_scale, axis in ((axes.set_xscale, axes.xaxis), (axes.set_yscale, axes.yaxis)):
+        if values.all():
+            set_scale("log")
+        else:
+            set_scale("symlog", linthresh=small, linscale=0.5)
+        axis.set_major_formatter(lambda value, _: number_text(value))
+        axis.set_minor_formatter(NullFormatter())
 
 
 def draw_density_of_logs(axes: Axes, values: Floats, **style: Any) -> None:

@@ -105,18 +105,18 @@ def plot_reliability(
     bins = whole_number("bins", bins)
     scored = score_rows(model, data, y=y, yrep=yrep, allow_new_levels=allow_new_levels)
     require_binary(scored.observed)
+    label, classes = scored.observed.label, scored.observed.classes
+    event = f"that {label} is {classes[1]}" if classes else f"of {label}"
 
     def draw(axes: Axes, rows: Ints) -> None:
         table = binned_means(scored.columns["mean"][rows], scored.observed.y[rows], bins)
         share, correction = table["mean"], _Z_95**2 / table["count"]
-        centre, reach = (
-            (share + correction / 2) / (1 + correction),
-            np.sqrt(correction * share * (1 - share) + correction**2 / 4) / (1 + correction),
-        )
+        centre = (share + correction / 2) / (1 + correction)
+        reach = np.sqrt(correction * share * (1 - share) + correction**2 / 4) / (1 + correction)
         axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, label="calibrated")
         axes.vlines(table["x"], centre - reach, centre + reach, color=MID)
         axes.plot(table["x"], share, "o-", color=DARK, markersize=4, linewidth=1, label="observed, with 95% interval")
-        axes.set(xlabel=f"predicted probability of {plain(scored.observed.label)}", ylabel="observed share")
+        axes.set(xlabel=plain(f"predicted probability {event}"), ylabel="observed share")
 
     return by_group(scored.used, group, ax, draw)
 

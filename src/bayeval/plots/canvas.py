@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from bayeval.data.dates import read_dates
 from bayeval.data.row_values import UsedRows
 from bayeval.evaluation.scored import group_positions
 from bayeval.fitting.named_draws import label_text
+from bayeval.prediction.blocks import Observed
 from bayeval.support import limits
 from bayeval.support.arrays import Ints
 from bayeval.support.errors import BayevalError
@@ -29,6 +31,7 @@ DARK, MID, LIGHT, ACCENT, GREY = "#12304f", "#3b7dbb", "#a9cbe8", "#d1541d", "#7
 # Okabe and Ito's colours, which stay distinct for colour-blind readers.
 SERIES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#000000", "#999999")
 _LINE_INCHES = 0.2
+_CHARACTERS_PER_INCH = 11  # of tick labels, with a gap between them
 
 
 def plain(text: object) -> str:
@@ -65,8 +68,13 @@ def make_panels(
     for position in range(count):
         ties = {f"share{axis}": panels[0] for axis in shared if position}
         panels[position] = figure.add_subplot(down, across, position + 1, **ties)
-        panels[position].spines[["top", "right"]].set_visible(False)
+        style_axes(panels[position])
     return panels
+
+
+def style_axes(axes: Axes) -> None:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.ticklabel_format(axis="y", scilimits=(-9, 12), useOffset=False)  # a factor would lie under the legend
 
 
 def returned(panels: np.ndarray) -> Panels:
@@ -198,6 +206,13 @@ def label_ticks(axes: Axes, labels: Sequence[object], first: int = 0) -> None:
     """Labels at `first` and the next whole numbers, thinned and turned so that they do not overlap."""
     places = range(0, len(labels), math.ceil(len(labels) / 50))
     texts = [plain(labels[place]) for place in places]
-    crowded = sum(map(len, texts)) > 50
-    ticks = [first + place for place in places]
-    axes.set_xticks(ticks, texts, rotation=90 if crowded else 0, fontsize="x-small" if len(texts) > 25 else None)
+    room = _CHARACTERS_PER_INCH * axes.bbox.width / axes.figure.dpi / len(texts)
+    style: dict[str, Any] = {"fontsize": "x-small"} if len(texts) > 25 else {}
+    if any((len(left) + len(right)) / 2 > room for left, right in pairwise(texts)):
+        style |= {"rotation": 30, "ha": "right"} if len(texts) <= 12 else {"rotation": 90}
+    axes.set_xticks([first + place for place in places], texts, **style)
+
+
+def label_classes(axes: Axes, observed: Observed) -> None:
+    """Those of an ordinal outcome, on the vertical axis."""
+    axes.set_yticks(observed.lowest + np.arange(len(observed.classes)), list(map(plain, observed.classes)))

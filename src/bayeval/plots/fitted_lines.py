@@ -20,6 +20,7 @@ from bayeval.plots.canvas import (
     Axes,
     Horizontal,
     add_legend,
+    label_classes,
     one_axes,
     plain,
     point_style,
@@ -93,7 +94,7 @@ def plot_fitted_lines(
     classes = fitted.observed.classes
     height = f"probability that {units.label} is {classes[1]}" if fitted.observed.binary else units.label
     if fitted.observed.ordinal:
-        axes.set_yticks(fitted.observed.lowest + np.arange(len(classes)), list(map(plain, classes)))
+        label_classes(axes, fitted.observed)
     axes.set_ylabel(plain(height))
     axes.set_title(_held_text(fit, others, held), fontsize="small")
     add_legend([axes], title=None if group is None else plain(group))

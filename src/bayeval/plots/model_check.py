@@ -120,7 +120,8 @@ def _on_root_axis(panels: Panels) -> Panels:
     for axes in np.ravel(panels):
         top = axes.get_ylim()[1]
         axes.set_yscale("function", functions=(lambda rows: np.sqrt(np.maximum(rows, 0)), np.square))
-        ticks = np.unique([int(float(f"{tick:.1g}")) for tick in top * np.linspace(0, 1, 7) ** 2])
+        round_numbers = np.outer(10 ** np.arange(10), (1, 2, 5)).ravel()
+        ticks = [0, *round_numbers[(round_numbers > top / 30) & (round_numbers <= top)]]
         axes.set(yticks=ticks, ylim=(0, top), ylabel="rows (square-root axis)")
     return panels
 

@@ -25,6 +25,7 @@ from bayeval.plots.canvas import (
     add_legend,
     by_group,
     colours,
+    label_classes,
     label_ticks,
     one_axes,
     plain,
@@ -84,7 +85,12 @@ def plot_observed_predicted(
     points = point_predictions(model, data, scale, y=y, yrep=yrep, allow_new_levels=allow_new_levels)
     units = PerTrial.of(points.design, points.used, points.label)
     labels = f"predicted {units.label}", f"observed {units.label}"
-    return _against_diagonal(points.mean / units.trials, points.y / units.trials, labels, points.used, group, ax)
+    panels = _against_diagonal(points.mean / units.trials, points.y / units.trials, labels, points.used, group, ax)
+    if points.observed.ordinal:
+        for axes in np.ravel(panels):
+            label_classes(axes, points.observed)
+            axes.set_xlabel(f"predicted mean class, counted from {points.observed.lowest}")
+    return panels
 
 
 def plot_fitted_pair(

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import datetime
+import re
 import textwrap
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,14 +16,39 @@ from bayeval.fitting.printout import heading
 from bayeval.report.accuracy import meaning
 from bayeval.report.evidence import Evidence
 from bayeval.report.fairness import largest_groups
-from bayeval.report.findings import ACCURATE, FAIR, FALSE_ALARM_RATE, OPEN_QUESTIONS, WRONG, Finding
-from bayeval.report.wording import fix_code, with_error
+from bayeval.report.findings import ACCURATE, FAIR, FALSE_ALARM_RATE, OPEN_QUESTIONS, WRONG, Fault, Finding
+from bayeval.report.wording import with_error
 from bayeval.support.display import table_text
 from bayeval.support.errors import counted
 
 _STATUS_ORDER = ("problem", "ok", "note")
+_FAULTS_IN_TITLES = ("interaction", "cycle", "group slopes")  # which the name of their check does not suggest
 _WIDTH = 110
 _MOST_GROUPS_LISTED = 60
+_GROUP_MEASURES = (
+    "Bias is the mean of prediction minus outcome, CRPS the error of the whole prediction, and coverage the share of "
+    "outcomes inside their interval."
+)
+_GROUP_MEASURES_IF_BINARY = "Bias is the mean of probability minus outcome, and the Brier score the mean of its square."
+
+
+@dataclass(frozen=True)
+class Card:
+    """On the page, the problems that share a fault, and so a remedy and a figure."""
+
+    title: str
+    statements: list[str]
+    advice: str
+    code: str
+    fault: Fault | None
+
+    @classmethod
+    def of(cls, problems: list[Finding]) -> Card:
+        first = problems[0]
+        title = first.check.capitalize()
+        if first.fault and first.fault.kind in _FAULTS_IN_TITLES:
+            title += f": {first.fault.kind}"
+        return cls(title, [problem.statement for problem in problems], *_advice_and_code(first), first.fault)
 
 
 @dataclass(frozen=True)
@@ -46,6 +73,13 @@ class Content:
         return [finding for finding in self.findings if finding.status == "problem"]
 
     @property
+    def cards(self) -> list[Card]:
+        by_fault = defaultdict(list)
+        for problem in self.problems:
+            by_fault[problem.fault].append(problem)
+        return list(map(Card.of, by_fault.values()))
+
+    @property
     def verdict(self) -> dict[str, str]:
         """A line for each question."""
         return {WRONG: self._how_wrong, ACCURATE: self._how_accurate, FAIR: self._how_fair}
@@ -54,7 +88,7 @@ class Content:
     def _how_wrong(self) -> str:
         wrong = [problem for problem in self.problems if problem.question == WRONG]
         if len(wrong) > 1:
-            return f"{len(wrong)} problems were found. The largest: {wrong[0].statement}"
+            return _largest_of(wrong)
         if wrong:
             return f"One problem was found. {wrong[0].statement}"
         if any(finding.check == "assumptions" for finding in self.findings):
@@ -72,7 +106,7 @@ class Content:
     def _how_fair(self) -> str:
         unfair = [problem for problem in self.problems if problem.question == FAIR]
         if len(unfair) > 1:
-            return f"{len(unfair)} problems were found. The largest: {unfair[0].statement}"
+            return _largest_of(unfair)
         if unfair:
             return unfair[0].statement
         if self.groups is None:
@@ -90,6 +124,10 @@ class Content:
             notes.append(
                 "Intervals of whole numbers hold more than their name says: in brackets is the share expected."
             )
+        elif observed.mass_at_zero:
+            notes.append("Intervals that reach 0 hold more than their name says: in brackets is the share expected.")
+        if question == FAIR:
+            notes.append(_GROUP_MEASURES_IF_BINARY if observed.binary else _GROUP_MEASURES)
         if question == FAIR and evidence.out_of_sample and evidence.described is evidence.in_sample:
             notes.append("These are in sample, since the folds do not test every row.")
         if question == FAIR and self.groups is not None and len(self.groups) > _MOST_GROUPS_LISTED:
@@ -134,14 +172,16 @@ class Content:
         for question in (WRONG, ACCURATE, FAIR):
             lines += ["", f"{question} is the model?"]
             for finding in self.findings_on(question):
-                text = finding.statement if finding.status == "ok" else f"{finding.statement} {advice(finding)}"
+                advice, code = _advice_and_code(finding)
+                text = finding.statement if finding.status == "ok" else f"{finding.statement} {advice}"
                 first, rest = f"  {finding.status:9}", " " * 11
                 lines += textwrap.wrap(
                     text, _WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
                 )
-                lines += [" " * 13 + fix_code(finding.fix)] if finding.fix else []
+                lines += [" " * 13 + code] if code else []
             if (table := tables.get(question)) is not None:
-                lines += ["", textwrap.indent(f"{table_text(table)}\n{self.table_note(question)}", "  ")]
+                note = textwrap.fill(self.table_note(question), _WIDTH - 2)
+                lines += ["", textwrap.indent(f"{table_text(table)}\n{note}", "  ")]
         questions = [f"  - {question}" for question in OPEN_QUESTIONS]
         return "\n".join([*lines, "", "  No statistic answers these:", *questions])
 
@@ -156,28 +196,34 @@ class Content:
             trim_blocks=True,
             undefined=jinja2.StrictUndefined,
         )
-        fit = self.evidence.fit
-        of_problems, others = figures.images(self.evidence, self.problems, self.groups)
+        fit, cards = self.evidence.fit, self.cards
+        of_cards, others = figures.images(self.evidence, [card.fault for card in cards], self.groups)
         return environment.get_template("report.html.jinja").render(
             content=self,
             whole_page=whole_page,
             summary=model_summary.summary_of(fit, self.evidence.scale) if fit else None,
-            problems=list(zip(self.problems, of_problems, strict=True)),
+            cards=list(zip(cards, of_cards, strict=True)),
             images=others,
             tables={WRONG: None, ACCURATE: self.accuracy_text, FAIR: self.groups_text},
             questions=OPEN_QUESTIONS,
             one_in=round(1 / FALSE_ALARM_RATE),
-            advice=advice,
-            fix_code=fix_code,
         )
 
 
-def advice(finding: Finding) -> str:
-    """Its next step, without the code that ends it."""
-    return finding.next_step.removesuffix(f" {fix_code(finding.fix)}") if finding.fix else finding.next_step
+def _largest_of(problems: list[Finding]) -> str:
+    statement = re.sub(r"^(The|There|For|New) ", lambda word: word[0].lower(), problems[0].statement)
+    return f"{len(problems)} problems were found. The largest is that {statement}"
+
+
+def _advice_and_code(finding: Finding) -> tuple[str, str]:
+    """The words of its next step, and any call that ends it."""
+    words, start, rest = finding.next_step.partition("be.update(fit, ")
+    return words.rstrip(), start + rest
 
 
 def _cell(measure: str, estimate: float, se: float, expected: float) -> str:
+    if measure == "mae" and float(estimate).is_integer() and estimate < 100:  # a median of counts
+        return f"{estimate:.0f}"
     text = with_error(estimate, se)
     is_nominal = np.isnan(expected) or np.isclose(100 * expected, float(measure.partition("_")[2]))
     return text if is_nominal else f"{text} ({expected:.2f})"

@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import ndtri
 
-from bayeval.evaluation.scored import HeldOut
+from bayeval.evaluation.scored import HeldOut, ScoredRows
+from bayeval.plots.amounts import is_skewed, use_log_axes
 from bayeval.plots.calibration import plot_reliability
 from bayeval.plots.canvas import (
     ACCENT,
@@ -15,11 +16,14 @@ from bayeval.plots.canvas import (
     MID,
     Axes,
     add_legend,
+    plain,
+    point_style,
 )
 from bayeval.plots.model_check import pp_check
 from bayeval.plots.outcomes import plot_observed_predicted
 from bayeval.report.drawing import ERROR_LABEL, Drawing, errors_of
 from bayeval.report.evidence import Evidence
+from bayeval.report.outcome_checks import simulated_zeros
 
 
 def simulations(evidence: Evidence) -> Drawing | None:
@@ -44,8 +48,21 @@ def accuracy(evidence: Evidence) -> Drawing | None:
     if not np.isfinite(evidence.judged.mean).all():
         return None
     caption = "Each outcome against its prediction. The closer to the line, the more accurate."
-    result = HeldOut(evidence.judged, evidence.method, evidence.scale)
+    judged = evidence.judged
+    if not judged.observed.ordinal and min(judged.y.min(), judged.mean.min()) >= 0 and is_skewed(judged.y):
+        return Drawing(f"{caption} Both axes are logarithmic.", lambda axes: _draw_amounts(axes, judged))
+    result = HeldOut(judged, evidence.method, evidence.scale)
     return Drawing(caption, lambda axes: plot_observed_predicted(result, scale=evidence.scale, ax=axes))
+
+
+def _draw_amounts(axes: Axes, judged: ScoredRows) -> None:
+    """On plain axes, a few large outcomes would squash all the others."""
+    ends = [min(judged.y.min(), judged.mean.min()), max(judged.y.max(), judged.mean.max())]
+    axes.plot(judged.mean, judged.y, color=MID, **point_style(len(judged)))
+    axes.plot(ends, ends, color=GREY, linewidth=0.8, label="equal")
+    use_log_axes(axes, np.r_[judged.y, judged.mean])
+    axes.set(xlabel=plain(f"predicted {judged.label}"), ylabel=plain(f"observed {judged.label}"))
+    add_legend([axes])
 
 
 def quantiles(evidence: Evidence) -> Drawing:
@@ -80,13 +97,16 @@ def zero_counts(evidence: Evidence) -> Drawing | None:
     if totals is None:
         return None
 
+    real, simulated = (totals.y == 0).sum(), simulated_zeros(evidence, totals)
+
     def draw(axes: Axes) -> None:
-        real = (totals.y == 0).sum()
-        low, high = min(totals.zeros.min(), real), max(totals.zeros.max(), real)
-        edges = np.arange(low - 0.5, high + 1 + (step := np.ceil((high - low + 1) / 50)), step)
-        axes.hist(totals.zeros, edges.tolist(), color=LIGHT, label="simulated data sets")
+        low, high = np.floor(min(simulated.min(), real)), max(simulated.max(), real)
+        step = np.ceil((high - low + 1) / 50)
+        edges = np.arange(low - 0.5, high + 1 + step, step)
+        axes.hist(simulated, edges.tolist(), color=LIGHT, label="simulated data sets")
         axes.axvline(real, color=ACCENT, label="real data")
         axes.set(xlabel="number of zeros", yticks=[])
         add_legend([axes])
 
-    return Drawing("The number of zeros in the real data should lie among those of simulated data.", draw)
+    matched = "" if simulated is totals.zeros else " with the same mean and spread"
+    return Drawing(f"The number of zeros in the real data should lie among those of simulated data{matched}.", draw)

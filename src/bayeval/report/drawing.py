@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from bayeval.plots.canvas import (
     Axes,
+    style_axes,
 )
 from bayeval.report.evidence import Evidence
 from bayeval.support.arrays import Floats
@@ -33,7 +34,8 @@ class Drawing:
 
         figure = Figure(figsize=(4.7, self.height), layout="constrained")
         axes = figure.add_subplot()
-        axes.spines[["top", "right"]].set_visible(False)
+        style_axes(axes)
+        axes.locator_params(axis="x", nbins=5)  # long numbers would run together
         self.draw(axes)
         png = io.BytesIO()
         figure.savefig(png, format="png", dpi=150)

@@ -10,7 +10,7 @@ from bayeval.report import distribution_figures as distributions
 from bayeval.report import pattern_figures as patterns
 from bayeval.report.drawing import Drawing, Image
 from bayeval.report.evidence import Evidence
-from bayeval.report.findings import ACCURATE, FAIR, WRONG, Fault, Finding
+from bayeval.report.findings import ACCURATE, FAIR, WRONG, Fault
 from bayeval.report.model_facts import PREDICTION
 
 Figure = Callable[..., Drawing | None]
@@ -34,9 +34,9 @@ _OF_GROUPS: dict[str, Figure] = {"group bias": patterns.group_bias, "group cover
 
 
 def images(
-    evidence: Evidence, problems: Sequence[Finding], groups: pd.DataFrame | None
+    evidence: Evidence, faults: Sequence[Fault | None], groups: pd.DataFrame | None
 ) -> tuple[list[Image | None], dict[str, list[Image]]]:
-    """One for each problem, and the usual ones by question. None is shown twice."""
+    """One for each fault, and the usual ones by question. None is shown twice."""
     drawn: set[tuple[Figure, tuple[str, ...]]] = set()
 
     def once(figure: Figure, subject: Evidence | pd.DataFrame | None, *variables: str) -> Image | None:
@@ -51,7 +51,7 @@ def images(
             return once(_OF_GROUPS[fault.kind], groups)
         return once(_OF_EVIDENCE[fault.kind], evidence, *fault.variables) if fault.kind in _OF_EVIDENCE else None
 
-    of_problems = [of_fault(problem.fault) if problem.fault else None for problem in problems]
+    of_faults = [of_fault(fault) if fault else None for fault in faults]
     is_binary = evidence.judged.observed.binary
     usual = {
         WRONG: [
@@ -63,4 +63,4 @@ def images(
         ACCURATE: [] if is_binary else [once(distributions.accuracy, evidence)],
         FAIR: [once(patterns.group_bias, groups)],
     }
-    return of_problems, {question: [image for image in found if image] for question, found in usual.items()}
+    return of_faults, {question: [image for image in found if image] for question, found in usual.items()}

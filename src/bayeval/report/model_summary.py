@@ -11,6 +11,7 @@ from bayeval.effects.averages import avg_slopes
 from bayeval.effects.variables import model_variables
 from bayeval.fitting.fit import Fit
 from bayeval.fitting.prior_listing import prior_summary
+from bayeval.model.priors import DIRICHLET, beta
 from bayeval.report.model_facts import columns_inside
 from bayeval.report.wording import rounded
 from bayeval.support.errors import BayevalError, counted
@@ -32,12 +33,26 @@ class Summary:
 
 def summary_of(fit: Fit, scale: str) -> Summary:
     priors = prior_summary(fit)
-    note = "What the model assumed before it saw the data, in the units of each parameter."
+    note = _priors_note(fit)
+    is_cutpoint = priors["distribution"] == repr(DIRICHLET)
+    priors = priors[~is_cutpoint]
     if len(priors) > _MOST_PRIORS:
         note += f" These are {_MOST_PRIORS} of {len(priors):,}; prior_summary has them all."
         priors = pd.concat([priors.head(_MOST_PRIORS - 5), priors.tail(5)])
     texts = pd.DataFrame({"prior": [_prior_text(row) for _, row in priors.iterrows()]}, priors.index)
+    if is_cutpoint.any():
+        texts.loc["cutpoints"] = "all class probabilities equally likely"
     return Summary(*_effects(fit, scale), texts, note)
+
+
+def _priors_note(fit: Fit) -> str:
+    model = fit.model
+    note = "What the model assumed before it saw the data."
+    if not model.family.is_location_scale:
+        note += f" Coefficients are on the {model.family.link.name} scale."
+    if model.design.has_intercept and model.scaling.centres.any():
+        note += " The Intercept's prior applies with the predictors at their means."
+    return note
 
 
 def _effects(fit: Fit, scale: str) -> tuple[pd.DataFrame | None, str]:
@@ -56,13 +71,17 @@ def _effects(fit: Fit, scale: str) -> tuple[pd.DataFrame | None, str]:
         effects = avg_slopes(fit, names, rows, scale=scale)
     except BayevalError as error:
         return None, f"Its average effects cannot be given. {error}"
-    table = effects.table
+    table, classes = effects.table, fit.model.family.classes
+    if classes:  # the ends tell the direction, and a row for each class would fill a page
+        table = table[table.index.get_level_values("class").isin([classes[0], classes[-1]])]
     labels = [_effect_label(*key) for key in table.index]
     cells = [_effect_cells(*row) for row in table[["estimate", "conf_low", "conf_high"]].to_numpy()]
     note = (
         f"{effects.description.replace('Average slope of', 'The average change in')}, as one predictor changes and the "
         "others stay as they are. These are associations, and not proof of cause."
     )
+    if len(classes) > 2:
+        note += " Only the lowest and the highest class are listed; avg_slopes has them all."
     if len(predictors) > len(names):
         note += f" The table leaves out {counted(len(predictors) - len(names), 'predictor')}."
     return pd.DataFrame(cells, pd.Index(labels, name="predictor"), ["change", "95% interval"]), note
@@ -81,6 +100,8 @@ def _effect_cells(estimate: float, low: float, high: float) -> list[str]:
 def _prior_text(row: pd.Series) -> str:
     if not np.isnan(row["adjusted_rate"]):
         return f"{row['distribution']}, with rate {row['adjusted_rate']:.2g}"
+    if row["distribution"] == repr(beta(1, 1)):
+        return "uniform from 0 to 1"
     if np.isnan(row["adjusted_scale"]):
         return str(row["distribution"])
     scale = row["adjusted_scale"]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bayeval.model.families.zeros import WithZeros
 from bayeval.report import thresholds
 from bayeval.report.evidence import Evidence
 from bayeval.report.findings import WRONG, Check, Fault, Test
@@ -29,7 +30,7 @@ def outcome_checks(evidence: Evidence, reference: Reference) -> Iterator[Check]:
     if evidence.residuals.are_fitted and not is_discrete and (totals.outcome > 0).all():
         yield _mean(totals)
     if is_discrete or (totals.y == 0).any():
-        yield _zeros(totals, is_discrete, evidence.residuals.are_fitted)
+        yield _zeros(evidence, totals)
     if totals.below_zero.any() or (totals.y.max() <= 1 and totals.above_one.any() and not is_discrete):
         yield _range(totals)
 
@@ -64,30 +65,42 @@ def _excess(observed: int, simulated: Floats, sign: int, n_rows: int) -> float:
     return tail_chance(sign * np.sqrt(observed + 3 / 8), sign * np.sqrt(simulated + 3 / 8), least_sd)
 
 
-def _excess_given_the_fit(totals: Totals, zeros: int, sign: int) -> float:
-    """A fit bends its mean and dispersion to the zeros. So compare with data sets like the real one in both."""
+def _fit_bends_to_zeros(evidence: Evidence, totals: Totals) -> bool:
+    """A model of counts bends its mean and dispersion to many zeros, unless it has a parameter for them."""
+    if evidence.fit and isinstance(evidence.fit.model.family, WithZeros):
+        return False
+    are_many = _MANY <= totals.zeros.mean() <= len(totals.y) - _MANY
+    return bool(evidence.described.observed.discrete and evidence.residuals.are_fitted and are_many)
+
+
+def simulated_zeros(evidence: Evidence, totals: Totals) -> Floats:
+    """In each simulated data set; where the fit bends to them, as if it had the real data's mean and dispersion."""
+    if not _fit_bends_to_zeros(evidence, totals):
+        return totals.zeros
     matched = []
     for simulated, real in ((totals.outcome, totals.y.sum()), (totals.logs, log_scale(totals.y).sum())):
         if np.quantile(simulated, 0.02) < real < np.quantile(simulated, 0.98):
             matched.append((simulated - real) / simulated.std())
-    adjusted = totals.zeros
-    if matched:
-        gaps = np.column_stack(matched)
-        adjusted = adjusted - gaps @ np.linalg.lstsq(gaps - gaps.mean(axis=0), adjusted)[0]
-    return tail_chance(sign * zeros, sign * adjusted, _LEAST_SD_OF_A_COUNT)
+    if not matched:
+        return totals.zeros
+    gaps = np.column_stack(matched)
+    return totals.zeros - gaps @ np.linalg.lstsq(gaps - gaps.mean(axis=0), totals.zeros)[0]
 
 
-def _zeros(totals: Totals, is_discrete: bool, are_fitted: bool) -> Check:
+def _zeros(evidence: Evidence, totals: Totals) -> Check:
+    is_discrete = bool(evidence.described.observed.discrete)
     n_rows, zeros, expected = len(totals.y), int((totals.y == 0).sum()), totals.zeros.mean()
     sign = -1 if zeros < expected and is_discrete else 1
     numbers = f"{zeros:,} of {n_rows:,} outcomes are 0, and the model expects {expected:,.0f}"
     statement = f"There are too {'many' if sign > 0 else 'few'} zeros: {numbers}."
     size = max(sign * (zeros - expected), 0) / n_rows / thresholds.SHARE_OF_ROWS
     fault = Fault("many zeros" if sign > 0 else "few zeros")
-    p_value = _excess(zeros, totals.zeros, sign, n_rows)
-    if is_discrete and are_fitted and _MANY <= expected <= n_rows - _MANY:
-        p_value = _excess_given_the_fit(totals, zeros, sign)
-    test = Test(p_value * (1 + is_discrete), size, statement, fault)
+    if _fit_bends_to_zeros(evidence, totals):
+        p_value = tail_chance(sign * zeros, sign * simulated_zeros(evidence, totals), _LEAST_SD_OF_A_COUNT)
+    else:
+        p_value = _excess(zeros, totals.zeros, sign, n_rows)
+    sides = 2 if is_discrete else 1
+    test = Test(p_value * sides, size, statement, fault)
     return Check(WRONG, "zeros", [test], f"The number of zeros shows no clear fault: {numbers}.")
 
 
