@@ -181,7 +181,7 @@ def test_the_page_gives_the_verdict_then_the_effects_then_the_problems(rides):
     fit = be.stan_glm("rides ~ temp_feel", rides, seed=1)
     report = be.evaluate(fit, order="date", title="Rides & weather")
     page = re.sub(r'src="[^"]*"', "", report.to_html())
-    slope = f'<td class="change">{be.avg_slopes(fit).table.estimate.iloc[0]:.0f}<'
+    slope = f'class="change">{be.avg_slopes(fit).table.estimate.iloc[0]:.0f}<'
     parts = ["<h1>Rides &amp; weather", str(report.date.year), "How fair?", slope, "Priors", "+ ar(date)", "Details"]
     places = [page.index(part, page.index("<h1>")) for part in parts]
     assert places == sorted(places)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bayeval.data.columns import column_kind, level_text
+from bayeval.data.columns import column_kind, level_text, mostly_match
 from bayeval.data.dates import read_dates
 from bayeval.support.arrays import Ints
 from bayeval.support.errors import BayevalError, listing, shown
@@ -34,10 +34,7 @@ def holds_dates(column: pd.Series) -> bool:
     kind = column_kind(column)
     if kind == "date":
         return not _are_durations(column)
-    examples = column.iloc[:200]
-    return kind == "text" and 2 * sum(bool(_FULL_DATE.fullmatch(str(text).strip())) for text in examples) > len(
-        examples
-    )
+    return kind == "text" and mostly_match(_FULL_DATE, [str(text).strip() for text in column.iloc[:200]])
 
 
 def spells_dates(column: pd.Series) -> bool:

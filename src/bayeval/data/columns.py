@@ -98,8 +98,8 @@ def as_labels(column: pd.Series) -> Labels:
         used, codes = np.unique(column.cat.codes.to_numpy(), return_inverse=True)
         return _merged(codes, [level_text(value) for value in column.cat.categories[used]])
     codes, values = _factorize(column)
-    by_value = all(isinstance(value, Real) for value in values)
-    order = sorted(range(len(values)), key=(values if by_value else list(map(str, values))).__getitem__)
+    keys = values if all(isinstance(value, Real) for value in values) else list(map(str, values))
+    order = sorted(range(len(values)), key=keys.__getitem__)
     return _merged(np.argsort(order)[codes], [level_text(values[code]) for code in order])
 
 
@@ -200,12 +200,16 @@ def _dates_error(column: pd.Series) -> BayevalError:
     )
 
 
+def mostly_match(pattern: re.Pattern[str], texts: Sequence[str]) -> bool:
+    return sum(pattern.fullmatch(text) is not None for text in texts) > len(texts) / 2
+
+
 def refuse_numbers_as_text(column: pd.Series, other_way: str) -> None:
     texts = [spelling.normal_form(str(value)) for value in _factorize(column)[1][:2000]]
-    if 2 * sum(bool(_DATE_TEXT.fullmatch(text)) for text in texts) > len(texts):
+    if mostly_match(_DATE_TEXT, texts):
         raise _dates_error(column)
     meaningful = [text for text in texts if not _is_missing_mark(text)]
-    if 2 * sum(bool(_NUMBER_TEXT.fullmatch(text)) for text in meaningful) <= len(meaningful):
+    if not mostly_match(_NUMBER_TEXT, meaningful):
         return
     distinct = column.dropna().drop_duplicates().astype(str)
     culprits = distinct[pd.to_numeric(distinct, errors="coerce").isna()]

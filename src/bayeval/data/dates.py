@@ -43,14 +43,14 @@ def read_dates(column: pd.Series, known_format: str | None = None) -> tuple[pd.S
     pattern = known_format if known_format in readings else next(iter(readings))
     assert pattern is not None
     dates = readings[pattern]
-    for other in () if pattern == known_format else readings.values():
-        if (other != dates).any():
-            row = int((other != dates).argmax())
-            raise BayevalError(
-                f"The dates in column {shown(column.name)} are ambiguous: {shown(texts[row])} may be "
-                f"{dates[row]:%d %B %Y} or {other[row]:%d %B %Y}. Say which with pandas.to_datetime(column, "
-                "format=...)."
-            )
+    rivals = [other for other in readings.values() if (other != dates).any()]
+    if rivals and pattern != known_format:
+        row = int((rivals[0] != dates).argmax())
+        raise BayevalError(
+            f"The dates in column {shown(column.name)} are ambiguous: {shown(texts[row])} may be "
+            f"{dates[row]:%d %B %Y} or {rivals[0][row]:%d %B %Y}. "
+            "Say which with pandas.to_datetime(column, format=...)."
+        )
     return pd.Series((dates + _times_of_day(texts)).to_numpy()[codes], index=column.index, name=column.name), pattern
 
 

@@ -36,9 +36,8 @@ def complete_rows(frame: pd.DataFrame, names: Sequence[str], *, dated: bool = Fa
     undated = frame.index.isna() if dated and isinstance(frame.index, pd.DatetimeIndex) else np.zeros(len(frame), bool)
     missing = incomplete_rows(frame, names) | undated
     if missing.any():
-        culprits = listing(
-            [*(name for name in names if is_missing(frame[name]).any()), *["the index"] * int(undated.any())]
-        )
+        incomplete = [name for name in names if is_missing(frame[name]).any()]
+        culprits = listing([*incomplete, "the index"] if undated.any() else incomplete)
         if missing.all():
             raise BayevalError(
                 f"No rows are left: each has a missing value in {culprits}. Fill in or leave out such columns."

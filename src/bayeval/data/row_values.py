@@ -108,7 +108,7 @@ class UsedRows:
         return get_column(self.frame, name, f"The data for {argument}=")
 
     def require_kept(self, names: list[str]) -> None:
-        absent = [name for name in names if name not in self.frame.columns and name != "pi"]
+        absent = [name for name in names if name not in self.frame.columns]
         if absent and self.is_partial:
             raise BayevalError(
                 f"{shown(absent[0])} is not among the columns that this model holds. Pass data= with that column; "
@@ -138,15 +138,16 @@ class UsedRows:
         """
         if given is None:
             return np.zeros(len(self), dtype=np.intp), pd.Index([whole])
-        several = (
-            isinstance(given, list | tuple)
-            and 0 < len(given) < len(self)
-            and all(isinstance(name, str) for name in given)
-        )
-        several = several and (self.is_partial or given[0] in self.frame.columns)
-        parts = [_tidied(self.values(part, argument, complete=False)) for part in (given if several else [given])]
+        sources = given if self._lists_columns(given) else [given]
+        parts = [_tidied(self.values(source, argument, complete=False)) for source in sources]
         grouped = parts[0].groupby(parts if len(parts) > 1 else parts[0], observed=True, dropna=False)
         return grouped.ngroup().to_numpy(dtype=np.intp), grouped.size().index
+
+    def _lists_columns(self, given: Any) -> bool:
+        """And not a label for each row."""
+        if not (isinstance(given, list | tuple) and 0 < len(given) < len(self)):
+            return False
+        return all(isinstance(name, str) for name in given) and (self.is_partial or given[0] in self.frame.columns)
 
 
 def _tidied(values: pd.Series) -> pd.Series:

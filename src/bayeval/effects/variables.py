@@ -12,11 +12,11 @@ from bayeval.data.clocks import DAY, Clock
 from bayeval.data.columns import Labels
 from bayeval.fitting.fit import Fit
 from bayeval.model import syntax
-from bayeval.model.date_functions import DATE_FACTORS
+from bayeval.model.date_functions import DATE_FACTORS, DAYS
 from bayeval.model.design import Rows
 from bayeval.model.formula_design import FormulaDesign
 from bayeval.model.timeline import Timeline
-from bayeval.model.weekday_design import DAYS, WeekdayDesign
+from bayeval.model.weekday_design import WeekdayDesign
 from bayeval.support.errors import BayevalError, shown, suggestion
 
 _TIME_TERMS = {"rw", "ar"}

@@ -15,15 +15,13 @@ from bayeval.engines.settings import Sampling
 from bayeval.fitting.fit import Fit
 from bayeval.fitting.recipes import Recipe, Regression, Weekday
 from bayeval.fitting.row_arguments import as_text
-from bayeval.model.priors import DEFAULT, CovariancePrior, OnePrior, PriorsByName, decov
+from bayeval.model.priors import DEFAULT, DEFAULT_COVARIANCE, CovariancePrior, OnePrior, PriorsByName
 from bayeval.model.specification import Model
 from bayeval.model.weekday_design import day_source
 from bayeval.support.arguments import whole_number
 from bayeval.support.errors import BayevalError, warn
 from bayeval.support.randomness import fresh_seed, random_stream
 from bayeval.support.workers import progress_hidden
-
-_DEFAULT_COVARIANCE = decov()
 
 
 def stan_glm(
@@ -84,7 +82,7 @@ def stan_glm(
     """
     texts, frame = as_text({"weights": weights, "offset": offset, "subset": subset}, _private_copy(data))
     recipe = Regression(
-        formula, family, prior, prior_intercept, prior_aux, _DEFAULT_COVARIANCE, prior_PD, submodels, link, **texts
+        formula, family, prior, prior_intercept, prior_aux, DEFAULT_COVARIANCE, prior_PD, submodels, link, **texts
     )
     sampling = Sampling.checked(chains, iter, seed, engine, adapt_delta, max_treedepth, cores, warmup)
     model, used = recipe.build_on(frame)
@@ -101,7 +99,7 @@ def stan_glmer(
     prior: PriorsByName = DEFAULT,
     prior_intercept: OnePrior = DEFAULT,
     prior_aux: PriorsByName = DEFAULT,
-    prior_covariance: CovariancePrior = _DEFAULT_COVARIANCE,
+    prior_covariance: CovariancePrior = DEFAULT_COVARIANCE,
     prior_PD: bool = False,
     link: str | None = None,
     submodels: Mapping[str, str] | None = None,

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from bayeval.model.design import Design
 from bayeval.support.arrays import Floats
 
 ESTIMATE_COLUMNS = ["estimate", "std_error", "conf_low", "conf_high"]
@@ -19,3 +20,11 @@ def summarise(values: Floats, index: pd.Index, conf_level: float, *, robust: boo
         else:
             estimate, error = values.mean(axis=1), values.std(axis=1, ddof=1)
     return pd.DataFrame(np.column_stack([estimate, error, low, high]), index, ESTIMATE_COLUMNS)
+
+
+def with_baselines(table: pd.DataFrame, design: Design, no_change: float = 0.0) -> pd.DataFrame:
+    """With a row for each effect that the design fixes by definition."""
+    for position, baseline in design.baseline_names.items():
+        table = table.reindex(table.index.insert(position, baseline))
+        table.loc[baseline] = [no_change, 0.0, no_change, no_change]
+    return table

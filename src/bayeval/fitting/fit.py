@@ -9,6 +9,7 @@ import pandas as pd
 from bayeval.data.row_values import UsedRows
 from bayeval.engines.draws import Draws
 from bayeval.engines.settings import Sampling
+from bayeval.fitting.named_draws import draws_index
 from bayeval.fitting.printout import describe
 from bayeval.fitting.recipes import Recipe
 from bayeval.model.specification import Model
@@ -52,10 +53,7 @@ class Fit(Printable):
     @property
     def draws(self) -> pd.DataFrame:
         """One column a parameter, indexed by `(chain, draw)`, both counted from 0."""
-        chains = self.posterior.chains
-        index = pd.MultiIndex.from_product(
-            [range(chains), range(len(self.posterior) // chains)], names=["chain", "draw"]
-        )
+        index = draws_index(self.posterior.chains, len(self.posterior))
         return pd.DataFrame(self.posterior.values.T, index, list(self.model.parameters.names), copy=True)
 
     @property

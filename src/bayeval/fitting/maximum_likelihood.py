@@ -11,6 +11,7 @@ from bayeval.engines.problem import Problem
 from bayeval.fitting.estimates import ESTIMATE_COLUMNS
 from bayeval.fitting.fit import Fit, require_fit
 from bayeval.model.design import Rows
+from bayeval.model.specification import Model
 from bayeval.support.arrays import Bools, Floats, aliased_columns, triangular_factor
 from bayeval.support.display import Printable, Section
 from bayeval.support.errors import BayevalError
@@ -60,12 +61,9 @@ class LeastSquares(Printable):
 def least_squares(fit: Fit) -> LeastSquares:
     """The maximum-likelihood fit of a Gaussian model without group terms, on the same rows and without its priors."""
     model = require_fit(fit).model
+    if obstacle := _obstacle(model):
+        raise BayevalError(f"least_squares needs a Gaussian fit without group terms, and this one {obstacle}.")
     problem = Problem.of(replace(model, prior_only=False))
-    if problem.term_rows or problem.submodel_x or not model.family.has_normal_noise:
-        found = (
-            "has group terms" if problem.term_rows else "has a submodel" if problem.submodel_x else f"is {fit.family}"
-        )
-        raise BayevalError(f"least_squares needs a Gaussian fit without group terms, and this one {found}.")
     aliased = aliased_columns(problem.factor[:-1, :-1], _LM_TOLERANCE)
     factor = triangular_factor(problem.factor[:, np.r_[~aliased, True]])
     df_residual = fit.nobs - int((~aliased).sum())
@@ -75,3 +73,11 @@ def least_squares(fit: Fit) -> LeastSquares:
     solution = problem.units.coefficients_in_data_units(inverse @ factor[:-1, -1:])[:, 0]
     spread = problem.units.coefficients_in_data_units(sigma * inverse, is_difference=True)
     return LeastSquares(fit, aliased, solution, spread, float(sigma * model.outcome_sd), df_residual)
+
+
+def _obstacle(model: Model) -> str | None:
+    if model.design.latent_terms:
+        return f"has the term {model.design.latent_terms[0].label}"
+    if model.design.submodels:
+        return "has a submodel"
+    return None if model.family.has_normal_noise else f"is {model.family.name}"

@@ -1,10 +1,8 @@
 """What `print(fit)` and the notebook show."""
 
 import textwrap
-from dataclasses import replace
 from typing import Protocol
 
-import numpy as np
 import pandas as pd
 
 from bayeval.data.row_values import UsedRows
@@ -12,9 +10,9 @@ from bayeval.engines.draws import Draws
 from bayeval.engines.health import Health
 from bayeval.engines.prior_checks import prior_cautions
 from bayeval.engines.problem import Problem
-from bayeval.fitting.estimates import summarise
+from bayeval.fitting.estimates import summarise, with_baselines
 from bayeval.fitting.recipes import Recipe
-from bayeval.model.priors import Prior
+from bayeval.model.links import Log
 from bayeval.model.specification import Model
 from bayeval.support.display import Section, to_precision
 from bayeval.support.errors import counted, shown
@@ -43,66 +41,63 @@ def describe(fit: Fitted) -> list[Section]:
     model = fit.model
     listed = slice(model.parameters.effects.start)
     numbers = summarise(fit.posterior.values[listed], pd.Index(model.parameters.names[listed]), 0.95)
-    for position, baseline in model.design.baseline_names.items():
-        numbers = numbers.reindex(numbers.index.insert(position, baseline), fill_value=0.0)
+    numbers = with_baselines(numbers, model.design)
     table = pd.DataFrame(
         [[to_precision(value, row[1]) for value in row] for row in numbers.to_numpy()],
         numbers.index,
         ["median", "mad_sd", "2.5%", "97.5%"],
     )
     table["prior"] = pd.Series(_prior_texts(fit), dtype=object).reindex(table.index).fillna("")
-    notes = [f"Group terms have the prior {model.stated_priors.covariance}."] if model.design.groupings else []
-    if model.design.has_intercept and model.scaling.centres.any():
-        notes.insert(0, "The Intercept's prior applies with the predictors at their means.")
-    links = {parameter.name: parameter.link for parameter in model.family.parameters}
-    for name in model.design.submodels:
-        floor = links[name].inverse(np.array([-np.inf]))[0].round()
-        what = f"{links[name].name}({name}{f' - {floor:g}' if floor else ''})"
-        notes.append(f"The {name}_ coefficients are of {what}, whose prior applies at their predictors' means.")
-    if model.family.classes:
-        notes.insert(0, "The cutpoints' prior makes the class probabilities uniform at the predictors' means.")
+    notes = _prior_notes(model)
     notes += [f"Warning: {trouble}" for trouble in fit.troubles] or [all_clear(fit)]
     notes += [f"Warning: {caution}" for caution in prior_cautions(Problem.of(model), fit.posterior)]
     return ["\n".join(heading(fit)), table, "\n".join(textwrap.fill(note, 110) for note in notes)]
 
 
+def _prior_notes(model: Model) -> list[str]:
+    notes = []
+    if model.family.classes:
+        notes.append("The cutpoints' prior makes the class probabilities uniform at the predictors' means.")
+    if model.design.has_intercept and model.scaling.centres.any():
+        notes.append("The Intercept's prior applies with the predictors at their means.")
+    if model.design.groupings:
+        notes.append(f"Group terms have the prior {model.stated_priors.covariance}.")
+    for parameter in model.family.parameters:
+        if (name := parameter.name) in model.design.submodels:
+            floor = parameter.link.floor if isinstance(parameter.link, Log) else 0
+            what = f"{parameter.link.name}({name} - {floor:g})" if floor else f"{parameter.link.name}({name})"
+            notes.append(f"The {name}_ coefficients are of {what}, whose prior applies at their predictors' means.")
+    return notes
+
+
 def heading(fit: Fitted) -> list[str]:
     model, design = fit.model, fit.model.design
-    lines = [
-        f"formula: {fit.formula}",
-        f"family:  {model.family.name} ({model.family.link.name} link)",
-        f"rows:    {len(model.rows):,}{fit.recipe.row_remark(fit.used)}",
-        f"draws:   {len(fit.posterior):,} in {counted(fit.posterior.chains, 'chain')} from the "
-        f"{'prior alone (prior_PD)' if model.prior_only else 'posterior'}, by the {fit.posterior.engine} engine",
-    ]
+    formula = fit.formula + "".join(f" ({remark})" for remark in (design.remark, fit.recipe.formula_remark) if remark)
+    formula += "".join(f"; {name} {submodel.source}" for name, submodel in design.submodels.items())
+    family = repr(model.family)
     if design.outcome.is_binary:
-        lines[1] += f"; success is {shown(design.outcome.labels[1]) if design.outcome.labels else 1}"
+        family += f"; success is {shown(design.outcome.labels[1]) if design.outcome.labels else 1}"
     if model.family.classes:
-        lines[1] += f"; classes {' < '.join(model.family.classes)}"
-    lines[0] += "".join(f" ({remark})" for remark in (design.remark, fit.recipe.formula_remark) if remark)
-    lines[0] += "".join(f"; {name} {submodel.source}" for name, submodel in design.submodels.items())
+        family += f"; classes {' < '.join(model.family.classes)}"
+    lines = [
+        f"formula: {formula}",
+        f"family:  {family}",
+        f"rows:    {len(model.rows):,}{fit.recipe.row_remark(fit.used)}",
+    ]
+    timelines = dict.fromkeys(term.timeline for term in design.latent_terms)
+    lines += [f"time:    {timeline}" for timeline in timelines if timeline is not None]
     if design.groupings:
         sizes = {term.name: len(term.levels) for term in design.groupings}
-        lines.insert(3, f"groups:  {', '.join(f'{name} ({size:,})' for name, size in sizes.items())}")
-    timelines = dict.fromkeys(term.timeline for term in design.latent_terms)
-    lines[3:3] = [f"time:    {timeline}" for timeline in timelines if timeline is not None]
-    return lines
+        lines.append(f"groups:  {', '.join(f'{name} ({size:,})' for name, size in sizes.items())}")
+    draws = f"{len(fit.posterior):,} in {counted(fit.posterior.chains, 'chain')}"
+    source = "prior alone (prior_PD)" if model.prior_only else "posterior"
+    return [*lines, f"draws:   {draws} from the {source}, by the {fit.posterior.engine} engine"]
 
 
 def _prior_texts(fit: Fitted) -> dict[str, str]:
     """After autoscaling."""
-    model, table = fit.model, fit.model.coefficient_priors
-    priors = {
-        name: replace(prior, location=location, scale=scale, autoscale=False)
-        for name, prior, location, scale in zip(
-            model.design.names, model.stated_priors.coefficients, table.location, table.scale, strict=True
-        )
-    }
-    priors |= zip(model.family.parameter_names, model.auxiliary_priors, strict=True)
-    priors |= model.hyperparameter_priors
-    for name, submodel in model.design.submodels.items():
-        slopes = zip(submodel.names[1:], model.scaling.submodels[name].sds[1:], strict=True)
-        priors |= {f"{name}_{column}": Prior("normal", 0.0, 1 / sd) for column, sd in slopes}
+    model = fit.model
+    priors = {name: adjusted for name, (_, adjusted) in model.priors_by_name().items()}
     texts = {name: repr(prior).replace("location=", "").replace("scale=", "") for name, prior in priors.items()}
     return texts | {f"{name}_Intercept": f"{name} ~ {texts[name]}" for name in model.design.submodels}
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayeval.fitting.fit import Fit, require_fit
-from bayeval.model.priors import normal
+from bayeval.model.priors import Prior
 
 
 def prior_summary(fit: Fit) -> pd.DataFrame:
@@ -17,33 +17,27 @@ def prior_summary(fit: Fit) -> pd.DataFrame:
     submodel.
     """
     model = require_fit(fit).model
-    stated, table = model.stated_priors, model.coefficient_priors
-    priors = dict(
-        zip(model.design.names, zip(stated.coefficients, table.location, table.scale, strict=True), strict=True)
-    )
-    for name, prior, adjusted in zip(
-        model.family.parameter_names, stated.auxiliary, model.auxiliary_priors, strict=True
-    ):
-        priors[name] = (prior, prior.location, adjusted.scale)
-        if name in model.design.submodels:
-            slopes = zip(model.design.submodels[name].names[1:], model.scaling.submodels[name].sds[1:], strict=True)
-            priors |= {f"{name}_{column}": (normal(0, 1, autoscale=True), 0.0, 1 / sd) for column, sd in slopes}
-    for name, prior in stated.hyperparameters.items():
-        priors[name] = (prior, prior.location, model.hyperparameter_priors[name].scale)
-    rows: dict[str, dict[str, object]] = {}
-    for name, (prior, location, scale) in priors.items():
-        rows[name] = row = {"distribution": prior.distribution, "autoscale": prior.autoscale}
-        if prior.distribution in ("beta", "dirichlet"):
-            row["distribution"] = repr(prior)
-        elif prior.distribution != "flat":
-            row |= {"location": location, "scale": prior.scale, "adjusted_scale": scale}
-        if prior.distribution == "student_t":
-            row["df"] = prior.df
-        if prior.distribution == "gamma":
-            row["distribution"] = f"gamma(shape={prior.df:g})"
-        if prior.distribution in ("exponential", "gamma"):
-            row |= {"location": np.nan, "rate": np.reciprocal(prior.scale), "adjusted_rate": np.reciprocal(scale)}
+    rows = {name: _row(stated, adjusted) for name, (stated, adjusted) in model.priors_by_name().items()}
     for term in model.design.latent_terms:
-        rows |= {name: {"distribution": text, "autoscale": False} for name, text in term.prior_texts(stated).items()}
+        texts = term.prior_texts(model.stated_priors)
+        rows |= {name: {"distribution": text, "autoscale": False} for name, text in texts.items()}
     columns = ["distribution", "df", "location", "scale", "adjusted_scale", "rate", "adjusted_rate", "autoscale"]
     return pd.DataFrame(list(rows.values()), pd.Index(rows, name="parameter"), columns)
+
+
+def _row(stated: Prior, adjusted: Prior) -> dict[str, object]:
+    row: dict[str, object] = {"distribution": stated.distribution, "autoscale": stated.autoscale}
+    scales = {"scale": stated.scale, "adjusted_scale": adjusted.scale}
+    rates = {"rate": np.reciprocal(stated.scale), "adjusted_rate": np.reciprocal(adjusted.scale)}
+    match stated.distribution:
+        case "flat":
+            return row
+        case "beta" | "dirichlet":
+            return row | {"distribution": repr(stated)}
+        case "exponential":
+            return row | scales | rates
+        case "gamma":
+            return row | scales | rates | {"distribution": f"gamma(shape={stated.df:g})"}
+        case "student_t":
+            row["df"] = stated.df
+    return row | scales | {"location": adjusted.location}

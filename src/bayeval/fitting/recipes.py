@@ -60,7 +60,7 @@ class Regression:
         if self.weights is None and self.subset is None:
             model, kept = self.build(frame, outcome)
             return model, UsedRows(frame, kept)
-        needed = self._read(frame)[2]
+        _, _, needed = self._read(frame)
         if self.weights in needed:
             raise BayevalError(
                 f"weights={shown(self.weights)} is also a variable of the model. If it does count how often each row "
@@ -81,9 +81,9 @@ class Regression:
         """The formula with any offset, the submodels, and the columns that they use."""
         text = self.formula if self.offset is None else updated_formula(self.formula, f"~ . + offset({self.offset})")
         named = syntax.names_in(*filter(None, syntax.parse_sides(text)))
-        no_predictors = [name for name in (self.weights, *GIVEN_COLUMNS.values()) if name not in named]
-        if no_predictors := [name for name in no_predictors if name in frame.columns]:  # so that . passes over them
-            frame = frame.drop(columns=no_predictors)
+        of_arguments = (self.weights, *GIVEN_COLUMNS.values())
+        if no_predictors := [name for name in of_arguments if name in frame.columns and name not in named]:
+            frame = frame.drop(columns=no_predictors)  # so that . passes over them
         formula, used = read_formula(text, frame)
         submodels = read_submodels(self.submodels, self.distribution, formula.outcome, frame)
         further = [name for part in submodels.values() for name in part.predictor_names if name in frame.columns]
@@ -159,7 +159,7 @@ class Regression:
         design = model.design
         assert isinstance(design, FormulaDesign)
         right = syntax.parse_sides(self.formula)[1]
-        exact = set(syntax.names_in(right)) <= {*design.columns, "pi"} and syntax.Dot() not in syntax.walk(right)
+        exact = set(syntax.required_columns(right)) <= set(design.columns) and syntax.Dot() not in syntax.walk(right)
         separate = None if self.offset is None else syntax.parse_expression(self.offset)
         written = replace(design.formula, offsets=tuple(node for node in design.formula.offsets if node != separate))
         return replace(

@@ -35,8 +35,7 @@ def as_text(given: Mapping[str, Any], frame: pd.DataFrame) -> tuple[dict[str, st
 
 
 def columns_in(expression: str | None) -> list[str]:
-    names = [] if expression is None else syntax.names_in(syntax.parse_expression(expression))
-    return [name for name in names if name != "pi"]
+    return [] if expression is None else syntax.required_columns(syntax.parse_expression(expression))
 
 
 def rows_not_excluded(frame: pd.DataFrame, subset: str) -> Bools:

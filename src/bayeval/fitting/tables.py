@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from bayeval.data.columns import as_numbers
-from bayeval.fitting.estimates import ESTIMATE_COLUMNS, summarise
+from bayeval.fitting.estimates import ESTIMATE_COLUMNS, summarise, with_baselines
 from bayeval.fitting.fit import Fit, require_fit
 from bayeval.fitting.maximum_likelihood import LeastSquares
 from bayeval.fitting.named_draws import Drawn, Names, draws_table, select_columns
+from bayeval.model.date_functions import DAYS
 from bayeval.model.parameters import Parameters
-from bayeval.model.weekday_design import DAYS, WeekdayDesign
+from bayeval.model.weekday_design import WeekdayDesign
 from bayeval.support.arguments import flag, one_of, probability
 from bayeval.support.arrays import Bools, Floats
 from bayeval.support.errors import BayevalError
@@ -84,10 +85,7 @@ def _parameter_table(
         values[as_ratios] = _exp(values[as_ratios])
         names = pd.Index(model.parameters.names, name="parameter")[chosen]
         table = summarise(values, names, conf_level, robust=robust)
-    for position, baseline in model.design.baseline_names.items() if "fixed" in kinds else ():
-        table, no_change = table.reindex(table.index.insert(position, baseline)), float(exponentiate)
-        table.loc[baseline] = [no_change, 0.0, no_change, no_change]
-    return table
+    return with_baselines(table, model.design, no_change=float(exponentiate)) if "fixed" in kinds else table
 
 
 def _of_kinds(parameters: Parameters, kinds: list[str]) -> Bools:

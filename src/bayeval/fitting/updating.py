@@ -17,7 +17,7 @@ from bayeval.fitting.row_arguments import as_text
 from bayeval.model.formula import updated_formula
 from bayeval.model.priors import DEFAULT, decov
 from bayeval.model.specification import Model
-from bayeval.model.syntax import Name, names_in, parse_sides, source
+from bayeval.model.syntax import Name, parse_sides, required_columns, source
 from bayeval.model.weekday_design import day_source, index_dates
 from bayeval.support.errors import BayevalError, shown, suggestion
 
@@ -47,8 +47,10 @@ def revised(fit: Fit, formula: str | None = None, **changes: Any) -> tuple[Recip
         recipe, frame = _as_regression(fit, recipe, frame)
     sampling = vars(fit.sampling)
     accepted = [*vars(recipe), *sampling, "data", "refresh"]
-    for name in changes.keys() - set(accepted):
-        raise TypeError(f"update() has no argument {shown(name)} for this fit. {suggestion(name, accepted)}")
+    if unknown := [name for name in changes if name not in accepted]:
+        raise TypeError(
+            f"update() has no argument {shown(unknown[0])} for this fit. {suggestion(unknown[0], accepted)}"
+        )
     settings = Sampling.checked(**{name: changes.get(name, value) for name, value in sampling.items()})
     texts, frame = as_text({name: changes[name] for name in GIVEN_COLUMNS if name in changes}, frame)
     after = _changed(fit, recipe, changes | texts, frame)
@@ -66,7 +68,7 @@ def _changed(fit: Fit, recipe: Recipe, changes: dict[str, Any], frame: pd.DataFr
         return replace(recipe, **stated)
     if "formula" in stated:
         if "data" not in changes:
-            names = names_in(*filter(None, parse_sides(stated["formula"])))
+            names = required_columns(*filter(None, parse_sides(stated["formula"])))
             fit.used.require_kept([name for name in names if name not in frame.columns])
         stated["formula"] = updated_formula(recipe.formula, stated["formula"])
         recipe = recipe.without_priors_of_dropped_terms(fit.model.design, stated["formula"], frame)

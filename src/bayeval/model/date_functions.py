@@ -9,13 +9,13 @@ from bayeval.data.clocks import DAY
 from bayeval.support.arrays import Floats, Ints
 from bayeval.support.errors import BayevalError, shown
 
-_DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 DEFAULT_HARMONICS = 10
 
 
 def weekday(local: Ints) -> pd.Categorical:
-    return pd.Categorical.from_codes((local // DAY + 3) % 7, _DAYS)  # 1970 began on a Thursday
+    return pd.Categorical.from_codes((local // DAY + 3) % 7, DAYS)  # 1970 began on a Thursday
 
 
 def month(local: Ints) -> pd.Categorical:

@@ -98,11 +98,6 @@ class Design(ABC):
         return list(dict.fromkeys(name for term in self.latent_terms if term.timeline for name in term.grouped_by))
 
     @property
-    def date_columns(self) -> list[str]:
-        """Those that a formula reads as dates."""
-        return []
-
-    @property
     def has_intercept(self) -> bool:
         return self.names[:1] == ("Intercept",)
 

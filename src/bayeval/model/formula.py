@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import TypeGuard
 
 from bayeval.model import syntax
 from bayeval.model.functions import LATENT_FUNCTIONS, bind
@@ -68,12 +69,10 @@ def expand_formula(outcome: Node | None, right: Node, columns: Sequence[str]) ->
         raise BayevalError("The formula has no outcome. Name a column left of the ~, as in 'y ~ x'.")
     reserved = [outcome]
     for node in syntax.walk(right):
-        if _is_offset(node):
+        if _is_offset(node) or _is_latent(node):
             reserved.append(node)
         elif isinstance(node, Chain) and _is_bar(node):
             reserved.append(node.rest[0][1])
-        elif _is_latent(node):
-            reserved.append(node)
     taken = set(syntax.names_in(*reserved))
     expander = _Expander([Name(column) for column in columns if column not in taken])
 
@@ -140,13 +139,13 @@ def updated_formula(old: str, change: str) -> str:
     limits.enforce(dots, limits.FORMULA_NESTING, "Uses of . in the updated formula", "Write the formula out.")
     outcome = syntax.replace_dot(outcome or Dot(), old_outcome)
     right = syntax.replace_dot(right, old_right)
-    if (
-        isinstance(right, Chain)
-        and isinstance(right.first, Chain)
-        and {right.rest[0][0], right.first.rest[0][0]} <= {*"+-"}
-    ):
+    if _is_sum(right) and _is_sum(right.first):
         right = Chain(right.first.first, right.first.rest + right.rest)  # (a + b) + c reads better as a + b + c
     return f"{syntax.source(outcome)} ~ {syntax.source(right, lowest=1)}"
+
+
+def _is_sum(node: Node) -> TypeGuard[Chain]:
+    return isinstance(node, Chain) and node.rest[0][0] in ("+", "-")
 
 
 def _is_offset(node: Node) -> bool:

@@ -33,7 +33,7 @@ def read_formula(text: str, frame: pd.DataFrame) -> tuple[Formula, list[str]]:
     for side in sides:
         check_functions(side)
     mentioned = syntax.names_in(*sides)
-    require_columns(frame, [name for name in mentioned if name != "pi"])
+    require_columns(frame, syntax.required_columns(*sides))
     formula = expand_formula(outcome, right, [str(column) for column in frame.columns])
     groups = [column for group in formula.groups for column in group.columns]
     predictors = [name for name in formula.predictor_names if name != "pi" or name in frame.columns]
@@ -95,11 +95,6 @@ class FormulaDesign(Design):
     @property
     def predictor_columns(self) -> list[str]:
         return list(self.variables)
-
-    @property
-    def date_columns(self) -> list[str]:
-        timelines = [term.timeline for term in self.latent_terms if term.timeline is not None]
-        return list(dict.fromkeys([*(time.column for time in timelines if time.has_dates), *self.learnt.dates]))
 
     def time_order(self, frame: pd.DataFrame) -> pd.Series | None:
         """By the time terms' column, or else by the one column of dates."""

@@ -99,7 +99,7 @@ class Outcome:
             column = Evaluator(frame, self.learnt).series(self.node)
             is_reordered = self.family.support.has_classes and not self._keeps_order(column)
             if (self._classes(columns.as_labels(column)) >= 0).all() and not is_reordered:
-                return self._bound()
+                return self._with_classes()
         return Outcome.learn(self.node, self.family, frame)
 
     def _keeps_order(self, column: pd.Series) -> bool:
@@ -112,7 +112,7 @@ class Outcome:
         labels = stated_levels(self.node) or classes.stated_order(column)
         if labels is not None:
             classes.require_usable(self.label, len(labels), labels)
-            return replace(self, labels=labels)._bound()
+            return replace(self, labels=labels)._with_classes()
         if columns.column_kind(column) == "category" and pd.api.types.is_numeric_dtype(column.cat.categories):
             values = self._checked(column.to_numpy(float), evaluator, self.node)
         elif columns.column_kind(column) == "number":
@@ -121,9 +121,9 @@ class Outcome:
             raise classes.refuse_unordered(column)
         lowest, highest = int(values.min()), int(values.max())
         classes.require_usable(self.label, highest - lowest + 1)
-        return replace(self, labels=tuple(map(str, range(lowest, highest + 1))), lowest=lowest)._bound()
+        return replace(self, labels=tuple(map(str, range(lowest, highest + 1))), lowest=lowest)._with_classes()
 
-    def _bound(self) -> Outcome:
+    def _with_classes(self) -> Outcome:
         """With a family that knows the classes, if it has any."""
         if not isinstance(self.family, Ordinal):
             return self
@@ -137,7 +137,7 @@ class Outcome:
     def restore(cls, stored: dict[str, Any], node: Node, family: Family) -> Outcome:
         learnt = Learnt(transforms=stored["transforms"])
         labels, constants = tuple(stored["labels"]), tuple(stored["constants"])
-        return cls(node, family, labels, constants, learnt, stored.get("lowest", 0))._bound()
+        return cls(node, family, labels, constants, learnt, stored.get("lowest", 0))._with_classes()
 
     @property
     def label(self) -> str:
@@ -184,13 +184,16 @@ class Outcome:
 
     @property
     def original_label(self) -> str:
-        return syntax.label(self.node.arguments[0]) if self.transform and isinstance(self.node, Call) else self.label
+        return syntax.label(self._untransformed)
+
+    @property
+    def _untransformed(self) -> Node:
+        return self.node.arguments[0] if self.transform and isinstance(self.node, Call) else self.node
 
     @property
     def has_original_scale(self) -> bool:
         """Whether predictions can be given in the units of a data column."""
-        inner = self.node.arguments[0] if self.transform and isinstance(self.node, Call) else self.node
-        return self.family.discrete or isinstance(inner, Name)
+        return self.family.discrete or isinstance(self._untransformed, Name)
 
     def read(self, frame: pd.DataFrame, argument: str = "data") -> tuple[Floats, Floats]:
         """The modelled outcome and the number of trials of each row."""
@@ -260,8 +263,10 @@ class Outcome:
         known = self.labels or ("0", "1")
         if self.family.support.has_classes or not set(known) <= {"0", "1", "False", "True"}:
             return labels.positions_in(known)
-        step = -1 if known in (("1", "0"), ("True", "False")) else 1
-        return np.maximum(labels.positions_in(("0", "1")[::step]), labels.positions_in(("False", "True")[::step]))
+        spellings = (("0", "1"), ("False", "True"))
+        if known[::-1] in spellings:  # the formula made 1 the failure
+            spellings = (("1", "0"), ("True", "False"))
+        return np.maximum(*map(labels.positions_in, spellings))
 
 
 def _count_summands(node: Node, sign: int, signs: Counter[Node]) -> None:

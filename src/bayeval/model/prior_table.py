@@ -86,7 +86,7 @@ def state_priors(
     family = design.outcome.family
     coefficients = _coefficient_priors(design, prior)
     if design.has_intercept:
-        coefficients.insert(0, _spread("prior_intercept", _given("prior_intercept", intercept), ["Intercept"])[0])
+        coefficients.insert(0, _broadcast("prior_intercept", _given("prior_intercept", intercept), ["Intercept"])[0])
     elif intercept not in (DEFAULT, None):
         warn("prior_intercept is not used, since the model has no intercept. prior= covers every coefficient.")
     if not isinstance(covariance, CovariancePrior):
@@ -108,7 +108,7 @@ def _hyperparameter_priors(design: Design, stated: PriorsByName) -> tuple[dict[s
         if name not in known:
             raise BayevalError(f"{argument} names no parameter that takes a prior. {suggestion(name, known)}")
         if name in priors:
-            (priors[name],) = _spread(argument, _given(argument, prior, priors[name], is_positive=True), [name])
+            (priors[name],) = _broadcast(argument, _given(argument, prior, priors[name], is_positive=True), [name])
             allowed = ("normal", "student_t", "cauchy", *(("exponential", "gamma") if name in sds else ("flat",)))
             if priors[name].distribution not in allowed:
                 raise BayevalError(
@@ -140,7 +140,7 @@ def _auxiliary_priors(family: Family, stated: PriorsByName) -> tuple[Prior, ...]
             )
         if given == flat() and parameter.link == LOGIT:
             given = beta(1, 1)
-        priors += _spread("prior_aux", given, [parameter.name])
+        priors += _broadcast("prior_aux", given, [parameter.name])
     return tuple(priors)
 
 
@@ -158,7 +158,7 @@ def _given(argument: str, prior: object, default: Prior = _DEFAULT_COEFFICIENT, 
     return prior
 
 
-def _spread(argument: str, prior: Prior, names: Sequence[str]) -> list[Prior]:
+def _broadcast(argument: str, prior: Prior, names: Sequence[str]) -> list[Prior]:
     """One scalar prior for each name."""
     fields = {}
     for part in ("location", "scale", "df"):
@@ -176,9 +176,10 @@ def _spread(argument: str, prior: Prior, names: Sequence[str]) -> list[Prior]:
 
 
 def _coefficient_priors(design: Design, prior: PriorsByName) -> list[Prior]:
-    names, terms = design.names[design.has_intercept :], design.terms[design.has_intercept :]
+    first = 1 if design.has_intercept else 0
+    names, terms = design.names[first:], design.terms[first:]
     if not isinstance(prior, Mapping):
-        return _spread("prior", _given("prior", prior), names)
+        return _broadcast("prior", _given("prior", prior), names)
     chosen = dict.fromkeys(names, _DEFAULT_COEFFICIENT)
     for key in sorted(prior, key=lambda key: key in names):  # a coefficient's own prior outranks its term's
         spelling = term_spelling(key, design)
@@ -189,7 +190,7 @@ def _coefficient_priors(design: Design, prior: PriorsByName) -> list[Prior]:
             )
             raise BayevalError(f"prior names {shown(key)}, which is no term or coefficient of the model. {advice}")
         argument = f"prior[{shown(key)}]"
-        chosen.update(zip(matched, _spread(argument, _given(argument, prior[key]), matched), strict=True))
+        chosen.update(zip(matched, _broadcast(argument, _given(argument, prior[key]), matched), strict=True))
     return list(chosen.values())
 
 

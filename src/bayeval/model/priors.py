@@ -46,15 +46,23 @@ class Prior:
             return "flat()"
         if self == DIRICHLET:
             return "dirichlet(1)"
-        numbers = {"df": self.df} if self.distribution == "student_t" else {}
-        numbers |= {"location": self.location, "scale": self.scale}
-        if self.distribution in ("exponential", "gamma"):
-            numbers = {"shape": self.df} if self.distribution == "gamma" else {}
-            numbers["rate"] = 1 / float(np.ravel(self.scale)[0])
-        if self.distribution == "beta":
-            numbers = {"a": self.df, "b": self.scale}
-        parts = [f"{name}={_number_text(value)}" for name, value in numbers.items()]
-        return f"{self.distribution}({', '.join(parts + ['autoscale=True'] * self.autoscale)})"
+        parts = [f"{name}={_number_text(value)}" for name, value in self._arguments().items()]
+        if self.autoscale:
+            parts.append("autoscale=True")
+        return f"{self.distribution}({', '.join(parts)})"
+
+    def _arguments(self) -> dict[str, Stated]:
+        """As the function that makes it names them."""
+        match self.distribution:
+            case "exponential":
+                return {"rate": 1 / float(np.ravel(self.scale)[0])}
+            case "gamma":
+                return {"shape": self.df, "rate": 1 / float(np.ravel(self.scale)[0])}
+            case "beta":
+                return {"a": self.df, "b": self.scale}
+            case "student_t":
+                return {"df": self.df, "location": self.location, "scale": self.scale}
+        return {"location": self.location, "scale": self.scale}
 
 
 DIRICHLET = Prior("dirichlet")  # of all cutpoints together: uniform class probabilities
@@ -134,6 +142,9 @@ def decov(regularization: float = 1, concentration: float = 1, shape: float = 1,
     """
     values = {"regularization": regularization, "concentration": concentration, "shape": shape, "scale": scale}
     return CovariancePrior(**{name: positive_number(name, value) for name, value in values.items()})
+
+
+DEFAULT_COVARIANCE = decov()
 
 
 def _location_scale(distribution: str, df: Numbers, location: Numbers, scale: Numbers, autoscale: bool) -> Prior:

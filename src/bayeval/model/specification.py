@@ -11,12 +11,13 @@ from bayeval.model.design import Design, Rows
 from bayeval.model.families import Family
 from bayeval.model.parameters import Parameters
 from bayeval.model.prior_table import PriorTable, StatedPriors
-from bayeval.model.priors import MAGNITUDE, Prior
+from bayeval.model.priors import MAGNITUDE, Prior, normal
 from bayeval.support.arrays import Floats, Ints
 from bayeval.support.caching import cached
 from bayeval.support.errors import BayevalError, listing, shown
 
 _LARGEST_OFFSET = 100.0
+_SLOPE_PRIOR = normal(0, 1, autoscale=True)  # in a submodel
 
 
 @dataclass(frozen=True)
@@ -152,6 +153,24 @@ class Model:
         """After autoscaling."""
         stated = self.stated_priors.hyperparameters
         return {name: _autoscaled(stated[name], unit) for name, unit in self.hyperparameter_units.items()}
+
+    def priors_by_name(self) -> dict[str, tuple[Prior, Prior]]:
+        """Each one as stated, and after autoscaling. A parameter with a submodel is followed by its slopes."""
+        stated, table = self.stated_priors, self.coefficient_priors
+        priors = {}
+        for position, (name, prior) in enumerate(zip(self.design.names, stated.coefficients, strict=True)):
+            location, scale = float(table.location[position]), float(table.scale[position])
+            priors[name] = prior, replace(prior, location=location, scale=scale, autoscale=False)
+        for position, name in enumerate(self.family.parameter_names):
+            priors[name] = stated.auxiliary[position], self.auxiliary_priors[position]
+            if name in self.design.submodels:
+                slopes = zip(self.design.submodels[name].names[1:], self.scaling.submodels[name].sds[1:], strict=True)
+                priors |= {
+                    f"{name}_{column}": (_SLOPE_PRIOR, _autoscaled(_SLOPE_PRIOR, 1 / sd)) for column, sd in slopes
+                }
+        for name, prior in stated.hyperparameters.items():
+            priors[name] = prior, self.hyperparameter_priors[name]
+        return priors
 
     def on_rows(self, positions: Ints) -> Model:
         """For a refit: the predictors keep their scaling, and whatever comes from the outcome is worked out anew."""

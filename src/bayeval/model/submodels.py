@@ -48,10 +48,10 @@ def read_submodels(
 def _read(name: str, text: str, outcome: syntax.Node, frame: pd.DataFrame) -> Formula:
     left, right = syntax.parse_sides(text)
     check_functions(right)
-    require_columns(frame, [column for column in syntax.names_in(right) if column != "pi"])
+    require_columns(frame, syntax.required_columns(right))
     formula = expand_formula(outcome, right, [str(column) for column in frame.columns])
     has_outcome = set(formula.predictor_names) & set(syntax.names_in(outcome))
-    is_plain = set(formula.terms) >= {()} and not (formula.groups or formula.latent or formula.offsets)
+    is_plain = () in formula.terms and not (formula.groups or formula.latent or formula.offsets)
     if left not in (None, syntax.Name(name)) or has_outcome or not is_plain:
         raise BayevalError(
             f"The submodel of {shown(name)} is {shown(text)}. Write it as '~ x + g': with its intercept, and without "

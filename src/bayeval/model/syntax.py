@@ -52,7 +52,7 @@ _LEVELS = ("| ||", "&", "", "== != <= >= < >", "+ -", "* / % //", "%% %/% %in%",
 _PRECEDENCE = {operator: level for level, operators in enumerate(_LEVELS) for operator in operators.split()}
 _PREFIX_PRECEDENCE = {"!": 2, "-": 8, "+": 8}
 _TRUTH = {"TRUE": True, "True": True, "FALSE": False, "False": False}
-_SYNONYMS = {"factor": "C", "as.factor": "C", "np.pi": "pi", "**": "^"} | {
+_SYNONYMS = {"factor": "C", "as.factor": "C", "**": "^"} | {
     f"{module}.{function}": function
     for module in ("np", "numpy")
     for function in ("log", "log1p", "log2", "log10", "exp", "sqrt", "abs", "sin", "cos")
@@ -106,7 +106,8 @@ class _Parser:
 
     def take(self, symbol: str) -> bool:
         found = self.next_is(symbol)
-        self.position += found
+        if found:
+            self.position += 1
         return found
 
     def failure(self, advice: str) -> BayevalError:
@@ -235,10 +236,10 @@ def source(node: Node, lowest: int = 0) -> str:
             text = operator + source(operand, level)
         case Chain(first, rest):
             level = _PRECEDENCE[rest[0][0]]
-            text = source(first, level + 1) + "".join(
-                (operator if operator in ":^" else f" {operator} ") + source(operand, level + 1)
-                for operator, operand in rest
-            )
+            text = source(first, level + 1)
+            for operator, operand in rest:
+                text += operator if operator in (":", "^") else f" {operator} "
+                text += source(operand, level + 1)
         case _:
             return "."
     return f"({text})" if level < lowest else text
@@ -265,6 +266,11 @@ def walk(node: Node) -> Iterator[Node]:
 
 def names_in(*nodes: Node) -> list[str]:
     return list(dict.fromkeys(part.text for node in nodes for part in walk(node) if isinstance(part, Name)))
+
+
+def required_columns(*nodes: Node) -> list[str]:
+    """The names that must be columns: `pi` is a constant, unless the data has such a column."""
+    return [name for name in names_in(*nodes) if name != "pi"]
 
 
 def replace_dot(node: Node, replacement: Node) -> Node:

@@ -15,6 +15,7 @@ from bayeval.data.columns import Labels
 from bayeval.data.dates import read_dates
 from bayeval.data.frames import describe_rows
 from bayeval.data.spelling import normal_form
+from bayeval.model.date_functions import DAYS
 from bayeval.model.design import Design, Rows
 from bayeval.model.families import GAUSSIAN
 from bayeval.model.outcome import Outcome
@@ -22,7 +23,6 @@ from bayeval.model.syntax import Name
 from bayeval.support.arrays import Floats, Ints
 from bayeval.support.errors import BayevalError, listing, shown
 
-DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _LONG_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _IMPROPER = (
     "The posterior is improper: the data cannot tell the Intercept from the seven day effects, since adding any amount "
@@ -66,9 +66,10 @@ class WeekdayDesign(Design):
         first = day_number(first_day)
         if first < 0:
             raise BayevalError(f"first_day must be a weekday, one of {listing(DAYS, 7)}, not {shown(first_day)}.")
-        names = ("Intercept", *(DAYS[(first + step) % 7] for step in range(not every_day, 7)))
+        names = ("Intercept", *(DAYS[(first + step) % 7] for step in range(0 if every_day else 1, 7)))
         design = cls(Outcome(Name(y), GAUSSIAN), names, names, (), source, first)
-        design = replace(design, date_format=design._read(frame, "data")[2])
+        _, _, date_format = design._read(frame, "data")
+        design = replace(design, date_format=date_format)
         rows = design.encode(frame, "data", outcome=True)
         absent = [day for number, day in enumerate(DAYS) if number not in rows.factors["weekday"].codes]
         if absent:

@@ -78,9 +78,9 @@ def draw_pit_ecdf(axes: Axes, values: Floats, how: str, prob: float, plot_diff: 
         add_note(axes, f"No band for {counted(len(values), 'row')}")
     else:
         points, low, high = (np.r_[0, part, 1] for part in uniform_ecdf_band(len(values), prob))
-        band = low - points * plot_diff, high - points * plot_diff
+        band = (low - points, high - points) if plot_diff else (low, high)
         axes.fill_between(points, *band, color=LIGHT, alpha=0.6, linewidth=0, label=f"{prob:.0%} simultaneous band")
-    base = points * plot_diff
+    base = points if plot_diff else 0.0
     ecdf = np.searchsorted(np.sort(values), points, "right") / len(values)
     axes.plot(points, points - base, color=GREY, linewidth=0.8)
     axes.plot(points, ecdf - base, color=DARK, label="observed")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
@@ -254,7 +255,7 @@ def _panels(
 
 def _rows_axes(names: list[str], ax: Axes | None, height: float = 0.22) -> Axes:
     axes = one_axes(ax, (6.4, min(1.6 + height * len(names), 16)))
-    step = -(-len(names) // _MOST_LABELLED_ROWS)
+    step = math.ceil(len(names) / _MOST_LABELLED_ROWS)
     axes.set_yticks(range(0, len(names), step), [plain(name) for name in names[::step]], fontsize="small")
     axes.set_ylim(len(names) - 0.5, -0.5)
     return axes

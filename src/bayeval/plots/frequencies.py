@@ -51,7 +51,7 @@ class _Frequencies:
     @property
     def simulated(self) -> Floats:
         bars, width = len(self.bins.centres), int(self.bins.width)
-        places = (np.minimum(-(-values.astype(float) // width), bars) for values in self.data.of_rows(self.rows))
+        places = (np.minimum(np.ceil(values / width), bars) for values in self.data.of_rows(self.rows))
         return np.array([np.bincount(place.astype(np.intp), minlength=bars + 1)[:-1] for place in places])
 
     def mark(self, axes: Axes, height: str) -> None:

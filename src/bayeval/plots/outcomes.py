@@ -14,7 +14,7 @@ from bayeval.evaluation.pairing import paired
 from bayeval.evaluation.point_accuracy import PointModel, point_predictions, points_in_one_unit
 from bayeval.fitting.fit import Fit
 from bayeval.fitting.tables import Estimated, weekday_means
-from bayeval.model.weekday_design import DAYS
+from bayeval.model.date_functions import DAYS
 from bayeval.plots.canvas import (
     ACCENT,
     DARK,

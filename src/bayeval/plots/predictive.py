@@ -155,7 +155,9 @@ def _position(index: pd.Index, row: Any) -> int:
             f"plot_predictive shows one row, and there are {len(index):,}. Choose it with row=, "
             "or pass data with one row."
         )
-    matches = np.arange(len(index))[index.get_loc(row)] if row is not None and row in index else [0] * (row is None)
+    if row is None:
+        return 0
+    matches = np.arange(len(index))[index.get_loc(row)] if row in index else []
     if np.size(matches) != 1:
         raise BayevalError(f"row={shown(row)} must be the index label of exactly one row, such as {shown(index[0])}.")
     return int(np.ravel(matches)[0])

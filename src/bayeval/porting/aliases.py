@@ -8,9 +8,7 @@ from typing import Any
 from bayeval.evaluation.cross_validation import CrossValidation, cv_kfold
 from bayeval.fitting.calls import stan_glmer
 from bayeval.fitting.fit import Fit
-from bayeval.model.priors import DEFAULT, CovariancePrior, OnePrior, PriorsByName, decov
-
-_DEFAULT_COVARIANCE = decov()
+from bayeval.model.priors import DEFAULT, DEFAULT_COVARIANCE, CovariancePrior, OnePrior, PriorsByName
 
 
 def stan_lmer(
@@ -20,7 +18,7 @@ def stan_lmer(
     prior: PriorsByName = DEFAULT,
     prior_intercept: OnePrior = DEFAULT,
     prior_aux: PriorsByName = DEFAULT,
-    prior_covariance: CovariancePrior = _DEFAULT_COVARIANCE,
+    prior_covariance: CovariancePrior = DEFAULT_COVARIANCE,
     prior_PD: bool = False,
     submodels: Mapping[str, str] | None = None,
     weights: Any = None,

@@ -29,7 +29,7 @@ def dependence_checks(evidence: Evidence) -> Iterator[Check]:
 def _autocorrelation(evidence: Evidence, ordering: Ordering) -> Check:
     structure, residuals = evidence.structure, evidence.residuals
     z, alone = residuals.values, Reference(residuals)
-    paths = [(series, "") for series in [structure.common] if series]
+    paths = [(structure.common, "")] if structure.common else []
     if structure.by_group and structure.clusters:
         paths.append((structure.by_group, f" within {structure.clusters.name}"))
     cycle = ordering.cycle

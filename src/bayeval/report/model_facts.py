@@ -25,6 +25,12 @@ def columns_inside(fit: Fit, *functions: str) -> list[str]:
     return syntax.names_in(*(call for call in calls if call.function in functions))
 
 
+def columns_of_time_terms(fit: Fit) -> list[str]:
+    """Their times, and the columns that tell their series apart."""
+    design = fit.model.design
+    return [*(term.timeline.column for term in design.latent_terms if term.timeline), *design.series_columns]
+
+
 def weekday_column(fit: Fit) -> str | None:
     """What `update` calls the dates of a weekday model."""
     if not isinstance(fit.recipe, Weekday):
@@ -41,7 +47,7 @@ def term_of(fit: Fit, variable: str) -> str:
 
 def numbers_of(fit: Fit, used: UsedRows) -> dict[str, Floats]:
     """The model's numeric columns, on those rows."""
-    frame, times = used.selected, columns_inside(fit, "rw", "ar")
+    frame, times = used.selected, columns_of_time_terms(fit)
     names = [] if weekday_column(fit) else fit.model.design.predictor_columns
     return {
         name: columns.as_numbers(frame[name])

@@ -12,7 +12,7 @@ from bayeval.effects.variables import model_variables
 from bayeval.fitting.fit import Fit
 from bayeval.fitting.prior_listing import prior_summary
 from bayeval.model.priors import DIRICHLET, beta
-from bayeval.report.model_facts import columns_inside
+from bayeval.report.model_facts import columns_inside, columns_of_time_terms
 from bayeval.report.wording import rounded
 from bayeval.support.errors import BayevalError, counted
 from bayeval.support.randomness import random_stream
@@ -56,7 +56,7 @@ def _priors_note(fit: Fit) -> str:
 
 
 def _effects(fit: Fit, scale: str) -> tuple[pd.DataFrame | None, str]:
-    times = columns_inside(fit, "rw", "ar", "season")
+    times = [*columns_of_time_terms(fit), *columns_inside(fit, "season")]
     predictors = [variable for variable in model_variables(fit).values() if variable.is_predictor]
     names = [
         variable.name for variable in predictors if len(variable.levels) <= _MOST_LEVELS and variable.name not in times

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayeval.evaluation.smoothing import binned_means
-from bayeval.model.weekday_design import DAYS
+from bayeval.model.date_functions import DAYS
 from bayeval.plots.canvas import (
     ACCENT,
     DARK,

@@ -108,12 +108,10 @@ def columns_named(used: UsedRows, given: Any) -> tuple[str, ...]:
     """The columns that an argument such as `group=` stands for; none if it brings values of its own."""
     frame = used.frame
     if isinstance(given, pd.Series):
-        is_column = isinstance(given.name, str) and given.name in frame.columns
-        if is_column and np.array_equal(
-            _codes(used.values(given, "values", complete=False)), _codes(used.selected[given.name])
-        ):
-            return (str(given.name),)
-        return ()
+        if not (isinstance(given.name, str) and given.name in frame.columns):
+            return ()
+        values = used.values(given, "values", complete=False)
+        return (given.name,) if np.array_equal(_codes(values), _codes(used.selected[given.name])) else ()
     names = given if isinstance(given, list | tuple) and len(given) < len(used) else [given]
     return tuple(names) if all(isinstance(name, str) and name in frame.columns for name in names) else ()
 
@@ -191,10 +189,12 @@ class Structure:
         spans_periods = groups is not None and Series(periods, groups).n_pairs >= _FEWEST_PAIRS
         if len(periods) >= FEWEST_PERIODS:
             common = Series(periods, apart_from=groups if alike and spans_periods else None)
-            streaks += [common] * (reference.p_value(common.score) < _FOUND)
+            if reference.p_value(common.score) < _FOUND:
+                streaks.append(common)
         if spans_periods and len(periods) <= len(periods.codes) / 2:
             by_group = Series(periods, groups, apart_from=periods if streaks else None)
-            streaks += [by_group] * (reference.p_value(by_group.score) < _FOUND)
+            if reference.p_value(by_group.score) < _FOUND:
+                streaks.append(by_group)
         if common not in streaks and errs_alike(reference, periods):
             alike.append(periods)
         return cls(ordering, clusters, common, by_group, tuple(streaks), tuple(alike))

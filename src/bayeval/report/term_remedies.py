@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bayeval.model import syntax
 from bayeval.report.model_facts import as_factor, columns_inside, quoted
 from bayeval.report.remedy_case import Case, Remedy, Source, adding
 
@@ -78,7 +79,7 @@ def group_term(case: Case) -> Iterator[Remedy]:
         has_level = any(term.columns == clusters.columns for term in case.fit.model.design.groupings)
         if not has_level:
             terms = f"+ ({case.terms[0]} | {factor})"
-        elif f"(1 | {factor})" in case.fit.formula:
+        elif f"(1 | {factor})" in syntax.source(syntax.parse_sides(case.fit.formula)[1]):  # however it was spaced
             terms = f"- (1 | {factor}) + ({case.terms[0]} | {factor})"
         else:
             terms = f"+ (0 + {case.terms[0]} | {factor})"

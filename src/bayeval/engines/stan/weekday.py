@@ -7,7 +7,8 @@ from bayeval.engines.convergence import convergence_table
 from bayeval.engines.draws import Draws
 from bayeval.engines.health import Health
 from bayeval.engines.stan.runner import Job, Output, Tuning
-from bayeval.model.weekday_design import DAYS, WeekdayDesign
+from bayeval.model.date_functions import DAYS
+from bayeval.model.weekday_design import WeekdayDesign
 from bayeval.support.errors import BayevalError, listing
 
 
