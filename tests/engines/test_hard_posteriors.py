@@ -91,7 +91,7 @@ def test_the_routes_for_large_models_give_the_same_posterior(data, monkeypatch, 
     data["lab"] = np.arange(len(data)) % 11
     fit = be.stan_glmer(f"{outcome} ~ x + (1 | g) + (1 | lab) + (x | site)", data, family, seed=1)
     monkeypatch.setattr(approximation, "_LARGEST_STACKED", 6)
-    monkeypatch.setattr(expansion, "_LARGEST_DENSE_INNER", 0 if is_sparse else 100)
+    monkeypatch.setattr(expansion, "LARGEST_DENSE_INNER", 0 if is_sparse else 100)
     assert disagreements(fit, be.update(fit, seed=2, engine="numpy")) == []
 
 

@@ -10,6 +10,9 @@ from numpy.testing import assert_allclose
 import bayeval as be
 from bayeval.engines import hamiltonian
 from bayeval.engines.dispatch import new_task
+from bayeval.engines.laplace import layout
+from bayeval.engines.laplace.approximation import Approximation
+from bayeval.engines.laplace.expansion import Expansion
 from bayeval.engines.laplace.regions import Regions
 from bayeval.engines.laplace.skew import Skew
 from bayeval.engines.mcmc.kernels import Force, Frame, Position
@@ -61,3 +64,28 @@ def test_the_proposal_for_an_sd_draws_from_its_own_density(data, rng):
     shares = np.cumsum(np.exp(proposal.log_density(grid[None])))
     drawn = np.sort(proposal.draw(rng, 40_000)[0])
     assert_allclose(np.searchsorted(drawn, grid) / len(drawn), shares / shares[-1], atol=0.012)
+
+
+@pytest.mark.parametrize("pupils", [40, 900], ids=["dense coupling", "sparse coupling"])
+@pytest.mark.parametrize("terms", ["(1 | school) + (1 | pupil)", "(1 | lab) + (x | school) + (x | pupil)"])
+def test_nested_terms_give_the_same_normal_as_a_whole_matrix(rng, monkeypatch, pupils, terms):
+    pupil = rng.integers(pupils, size=3 * pupils)
+    data = pd.DataFrame(
+        {"pupil": pupil, "school": pupil % (12 + pupils // 20), "lab": rng.integers(3, size=len(pupil))}
+    )
+    data["x"], data["y"] = rng.normal(size=(2, len(data)))
+    nested = task_for(f"y ~ x + {terms}", data, "gaussian").target
+    monkeypatch.setattr(layout, "_FEWEST_NESTED_LEVELS", np.inf)
+    whole = task_for(f"y ~ x + {terms}", data, "gaussian").target
+    assert nested.layout.n_effects
+    assert not whole.layout.n_effects
+
+    theta, gradient = rng.normal(0, 0.5, (whole.units.n_theta, 4)), rng.normal(size=(whole.units.n_latent, 4))
+    results = []
+    for target in (nested, whole):
+        normal = Approximation(Expansion.around(target, gradient[:, :1], theta[:, :1]))
+        given = normal.given(theta, target.priors.precision(theta)[0])
+        assert_allclose(given.standardise(given.place(gradient)), gradient, atol=1e-8)
+        results.append([normal.log_marginal(theta), given.place(0 * gradient), given.place(given.gather(gradient))])
+    for found, expected in zip(*results, strict=True):
+        assert_allclose(found, expected, atol=1e-8)

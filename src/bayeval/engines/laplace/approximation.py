@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from bayeval.engines.laplace.columns import Matrix
@@ -9,7 +11,7 @@ from bayeval.engines.laplace.conditional import Conditional
 from bayeval.engines.laplace.expansion import Expansion
 from bayeval.engines.laplace.frozen import Frozen
 from bayeval.engines.laplace.priors import LatentPrecision
-from bayeval.engines.laplace.roots import StackedRoot, shared_root
+from bayeval.engines.laplace.roots import shared_root
 from bayeval.engines.laplace.target import finite_or_lowest
 from bayeval.support.arrays import Floats, column_dots
 from bayeval.support.caching import cached
@@ -27,7 +29,8 @@ class Approximation:
 
     def __init__(self, expansion: Expansion) -> None:
         self.expansion, self.priors = expansion, expansion.target.priors
-        is_small = expansion.n_inner <= _LARGEST_STACKED
+        self.layout = expansion.target.layout
+        is_small = math.prod(self.layout.shape) <= _LARGEST_STACKED**2
         self.is_stacked = is_small and (expansion.outer is None or expansion.outer.can_reduce_many)
         self.first_outer = len(self.priors.terms) - len(expansion.target.units.outer_terms)
         self._offset = (expansion.origin - self.priors.location)[: expansion.n_inner]
@@ -55,7 +58,7 @@ class Approximation:
     @property
     def points_at_once(self) -> int:
         expansion = self.expansion
-        cells = expansion.n_inner**2 + (0 if expansion.outer is None else expansion.outer.cells)
+        cells = math.prod(self.layout.shape) + (0 if expansion.outer is None else expansion.outer.cells)
         cells += 0 if expansion.target.problem.is_quadratic else len(expansion.target.problem.y)
         return max(_STACK_CELLS // cells, 8) if self.is_stacked else 1
 
@@ -91,21 +94,21 @@ class Approximation:
         return self.expansion.target.log_likelihood(self.expansion.centre, self.expansion.theta)
 
     def _stacked(self, theta: Floats, precision: LatentPrecision) -> tuple[Conditional, Floats]:
-        expansion, size = self.expansion, self.expansion.n_inner
+        expansion, layout, diagonal = self.expansion, self.layout, np.arange(self.expansion.n_inner)
         weight = expansion.weight(theta)
-        matrices = expansion.inner[:, :, None] * weight
+        matrices = layout.stored(expansion.inner)[:, :, None] * weight
         rows, columns, values = precision.first(self.first_outer).entries()
-        matrices[rows, columns] += values
-        np.einsum("aas->as", matrices)[:] += _RIDGE * weight * self._diagonal
+        matrices[rows, layout.positions(columns)] += values
+        matrices[diagonal, layout.positions(diagonal)] += _RIDGE * weight * self._diagonal
         score, gain, outer = self.inner_score(weight, precision), np.zeros(len(weight)), None
         if expansion.outer is not None:
             outer = expansion.outer.root(weight, precision.terms[self.first_outer :])
             reductions = expansion.outer.reductions(outer)
             reductions *= weight**2
-            matrices -= reductions[:size, :size]
-            score -= reductions[:size, size]
-            gain = reductions[size, size] / 2
-        inner = StackedRoot(matrices)
+            matrices -= reductions[:-1, :-1]
+            score -= reductions[:-1, -1]
+            gain = reductions[-1, -1] / 2
+        inner = layout.root(matrices)
         mean = inner.solve(score)
         return Conditional(expansion, weight, mean, inner, outer), gain + column_dots(score, mean) / 2
 

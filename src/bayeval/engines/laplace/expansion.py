@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayeval.engines.laplace.columns import Matrix
+from bayeval.engines.laplace.layout import LARGEST_DENSE_INNER
 from bayeval.engines.laplace.likelihood import Predictors
 from bayeval.engines.laplace.target import Target
 from bayeval.support.arrays import Floats
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 
 _TYPICAL_ROWS = 24
 _SIMULATED_CELLS = 4000
-_LARGEST_DENSE_INNER = 2500
 
 
 @dataclass(frozen=True)
@@ -135,7 +135,7 @@ def _blocks(target: Target, fixed: Floats, information: Floats, score: Floats) -
         with_others = (effects.T @ (effects[:, :n_others] * information[:, None])).tocsr()
         coupling = dense_if_quicker(sparse.hstack([sparse.csr_array(coupling), with_others[n_others:]], format="csr"))
         corner = with_fixed[:n_others]
-        if n_inner <= _LARGEST_DENSE_INNER:
+        if n_inner <= LARGEST_DENSE_INNER:
             inner = np.block([[fixed, corner.T], [corner, with_others[:n_others].toarray()]])
         else:
             inner = sparse.block_array([[fixed, corner.T], [corner, with_others[:n_others]]], format="csr")
@@ -157,4 +157,4 @@ def _outer_block(target: Target, information: Floats, coupling: Matrix, score: F
     for first, second in zip(*np.tril_indices(width), strict=True):
         products = information * rows.z[:, first] * rows.z[:, second]
         blocks[first, second] = blocks[second, first] = np.bincount(rows.codes, products, n_levels)
-    return LevelBlock(blocks, coupling, score, has_repeats=problem.is_quadratic)
+    return LevelBlock(blocks, coupling, score, target.layout, has_repeats=problem.is_quadratic)

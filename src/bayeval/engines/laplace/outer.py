@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from bayeval.engines.laplace.columns import Matrix
-from bayeval.engines.laplace.roots import Root, inverse_cholesky
+from bayeval.engines.laplace.layout import Layout
+from bayeval.engines.laplace.roots import BlockRoot, Root
 from bayeval.model.latent import Precision, RepeatedBlocks
 from bayeval.support.arrays import Floats, Ints
 from bayeval.support.caching import cached
@@ -44,7 +45,7 @@ class OuterBlock(ABC, Generic[OwnRoot]):
 
     @abstractmethod
     def reductions(self, root: OwnRoot) -> Floats:
-        """(inner + 1, inner + 1, chains)."""
+        """As the inner block's `Layout` stores them, with the score as one more row and column, and chains last."""
 
     @abstractmethod
     def reduction(self, root: OwnRoot) -> Matrix:
@@ -55,13 +56,13 @@ class OuterBlock(ABC, Generic[OwnRoot]):
         """(inner, chains)."""
 
 
-class LevelBlock(OuterBlock["BlockRoot"]):
+class LevelBlock(OuterBlock[BlockRoot]):
     """One term whose levels are independent given everything else."""
 
-    def __init__(self, blocks: Floats, coupling: Matrix, score: Floats, *, has_repeats: bool) -> None:
+    def __init__(self, blocks: Floats, coupling: Matrix, score: Floats, layout: Layout, *, has_repeats: bool) -> None:
         """`blocks` is each level's information, as (effects, effects, levels). Equal ones are factored once."""
         super().__init__(coupling, score)
-        self.blocks = blocks
+        self.blocks, self.layout = blocks, layout
         self.width, _, self.n_levels = blocks.shape
         self.distinct, self.kinds = blocks, None
         self.counts = np.ones(self.n_levels)
@@ -91,7 +92,9 @@ class LevelBlock(OuterBlock["BlockRoot"]):
 
     def reductions(self, root: BlockRoot) -> Floats:
         size, covariances = self.coupling.shape[1] + 1, root.covariances()
-        return (self._products @ covariances.reshape(self.distinct.size, -1)).reshape(size, size, -1)
+        return (self._products @ covariances.reshape(self.distinct.size, -1)).reshape(
+            size, self.layout.shape[1] + 1, -1
+        )
 
     def reduction(self, root: BlockRoot) -> Matrix:
         if not sparse.issparse(self.coupling):
@@ -121,7 +124,7 @@ class LevelBlock(OuterBlock["BlockRoot"]):
             products = np.einsum("ajk,bjl->jklab", rows, rows)
             if self.kinds is not None:
                 products = np.add.reduceat(products[np.argsort(self.kinds)], _starts(self.counts))
-            return np.moveaxis(products, 0, -1).reshape(size**2, -1)
+            return self.layout.stored(np.moveaxis(products, 0, -1)).reshape(-1, self.distinct.size)
         entries = sparse.hstack([sparse.coo_array(self.coupling), sparse.coo_array(self.score)], format="coo")
         effect, level = np.divmod(entries.row.astype(np.intp), self.n_levels)
         kind = level if self.kinds is None else self.kinds[level]
@@ -131,8 +134,12 @@ class LevelBlock(OuterBlock["BlockRoot"]):
         summed = (by_kind @ sparse.csr_array((entries.data, (level, column)), (self.n_levels, width * size))).tocoo()
         kind, first_effect, first = np.unravel_index(used[summed.row], (n_kinds, width, size))
         second_effect, second = np.divmod(summed.col, size)
-        places = first * size + second, (first_effect * width + second_effect) * n_kinds + kind
-        return dense_if_quicker(sparse.csr_array((summed.data, places), (size**2, self.distinct.size)))
+        n_stored = self.layout.shape[1] + 1
+        places = (
+            first * n_stored + self.layout.positions(second),
+            (first_effect * width + second_effect) * n_kinds + kind,
+        )
+        return dense_if_quicker(sparse.csr_array((summed.data, places), (size * n_stored, self.distinct.size)))
 
 
 def _starts(counts: Floats) -> Ints:
@@ -142,42 +149,3 @@ def _starts(counts: Floats) -> Ints:
 def dense_if_quicker(matrix: Matrix) -> Matrix:
     cells = matrix.shape[0] * matrix.shape[1]
     return matrix.toarray() if cells < 8 * matrix.nnz + 5000 else matrix
-
-
-class BlockRoot(Root):
-    """Of (effects, effects, kinds, chains) precision matrices, where `kinds` says which each level has."""
-
-    BY_CHAIN: ClassVar = ("precision", "inverse", "log_determinant")
-
-    def __init__(self, precision: Floats, kinds: Ints | None, counts: Floats) -> None:
-        self.precision, self.kinds = precision, kinds
-        self.inverse = inverse_cholesky(precision)
-        self.log_determinant = counts @ np.log(np.einsum("aajs->ajs", self.inverse).prod(axis=0))
-
-    def by_level(self, by_kind: Floats) -> Floats:
-        return by_kind if self.kinds is None else by_kind.take(self.kinds, axis=2)
-
-    def covariances(self) -> Floats:
-        return np.einsum("kajs,kbjs->abjs", self.inverse, self.inverse)
-
-    def entries(self) -> tuple[Ints, Ints, Floats]:
-        """The rows, columns and values of W."""
-        inverse = self.by_level(self.inverse)
-        first, second, level = np.indices(inverse.shape[:3]).reshape(3, -1)
-        n_levels = inverse.shape[2]
-        return first * n_levels + level, second * n_levels + level, inverse.reshape(len(level), -1)
-
-    def spread(self, standard: Floats) -> Floats:
-        return self._apply("bajs,bjs->ajs", self.inverse, standard)
-
-    def gather(self, gradient: Floats) -> Floats:
-        return self._apply("abjs,bjs->ajs", self.inverse, gradient)
-
-    def standardise(self, deviations: Floats) -> Floats:
-        return self.gather(self._apply("abjs,bjs->ajs", self.precision, deviations))
-
-    def _apply(self, subscripts: str, by_kind: Floats, vectors: Floats) -> Floats:
-        matrices = self.by_level(by_kind)
-        if len(matrices) == 1:
-            return matrices[0, 0] * vectors
-        return np.einsum(subscripts, matrices, vectors.reshape(*matrices.shape[1:3], -1)).reshape(len(vectors), -1)

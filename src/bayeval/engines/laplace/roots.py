@@ -13,7 +13,7 @@ from typing import ClassVar
 import numpy as np
 
 from bayeval.engines.laplace.columns import Matrix
-from bayeval.support.arrays import Floats
+from bayeval.support.arrays import Floats, Ints
 
 _LARGEST_WITHOUT_LAPACK = 14
 
@@ -78,6 +78,78 @@ class StackedRoot(Root):
 
     def standardise(self, deviations: Floats) -> Floats:
         return self.gather(np.einsum("abs,bs->as", self.precision, deviations))
+
+
+class BlockRoot(Root):
+    """Of (effects, effects, kinds, chains) precision matrices, where `kinds` says which each level has."""
+
+    BY_CHAIN: ClassVar = ("precision", "inverse", "log_determinant")
+
+    def __init__(self, precision: Floats, kinds: Ints | None, counts: Floats) -> None:
+        self.precision, self.kinds = precision, kinds
+        self.inverse = inverse_cholesky(precision)
+        self.log_determinant = counts @ np.log(np.einsum("aajs->ajs", self.inverse).prod(axis=0))
+
+    def by_level(self, by_kind: Floats) -> Floats:
+        return by_kind if self.kinds is None else by_kind.take(self.kinds, axis=2)
+
+    def covariances(self) -> Floats:
+        return np.einsum("kajs,kbjs->abjs", self.inverse, self.inverse)
+
+    def entries(self) -> tuple[Ints, Ints, Floats]:
+        """The rows, columns and values of W."""
+        inverse = self.by_level(self.inverse)
+        first, second, level = np.indices(inverse.shape[:3]).reshape(3, -1)
+        n_levels = inverse.shape[2]
+        return first * n_levels + level, second * n_levels + level, inverse.reshape(len(level), -1)
+
+    def spread(self, standard: Floats) -> Floats:
+        return self._apply("bajs,bjs->ajs", self.inverse, standard)
+
+    def gather(self, gradient: Floats) -> Floats:
+        return self._apply("abjs,bjs->ajs", self.inverse, gradient)
+
+    def standardise(self, deviations: Floats) -> Floats:
+        return self.gather(self._apply("abjs,bjs->ajs", self.precision, deviations))
+
+    def _apply(self, subscripts: str, by_kind: Floats, vectors: Floats) -> Floats:
+        matrices = self.by_level(by_kind)
+        if len(matrices) == 1:
+            return matrices[0, 0] * vectors
+        return np.einsum(subscripts, matrices, vectors.reshape(*matrices.shape[1:3], -1)).reshape(len(vectors), -1)
+
+
+class NestedRoot(Root):
+    """A dense head, and a tail of levels that are independent given it, from a `Layout`'s rows."""
+
+    BY_CHAIN = ("head", "tail", "coupling", "log_determinant")
+
+    def __init__(self, rows: Floats, n_head: int) -> None:
+        width, n_chains = rows.shape[1] - n_head, rows.shape[2]
+        blocks = rows[n_head:, n_head:].reshape(width, -1, width, n_chains).swapaxes(1, 2)
+        self.tail = BlockRoot(blocks, None, np.ones(blocks.shape[2]))
+        coupling = rows[n_head:, :n_head].reshape(*blocks.shape[::2], n_head, n_chains)
+        self.coupling = np.einsum("abjs,bjhs->ajhs", self.tail.inverse, coupling).reshape(-1, n_head, n_chains)
+        self.head = StackedRoot(rows[:n_head, :n_head] - np.einsum("ths,tks->hks", self.coupling, self.coupling))
+        self.log_determinant = self.head.log_determinant + self.tail.log_determinant
+
+    def spread(self, standard: Floats) -> Floats:
+        head, tail = self._parts(standard)
+        head = self.head.spread(head)
+        return np.concatenate([head, self.tail.spread(tail - np.einsum("ths,hs->ts", self.coupling, head))])
+
+    def gather(self, gradient: Floats) -> Floats:
+        head, tail = self._parts(gradient)
+        tail = self.tail.gather(tail)
+        return np.concatenate([self.head.gather(head - np.einsum("ths,ts->hs", self.coupling, tail)), tail])
+
+    def standardise(self, deviations: Floats) -> Floats:
+        head, tail = self._parts(deviations)
+        tail = self.tail.standardise(tail) + np.einsum("ths,hs->ts", self.coupling, head)
+        return np.concatenate([self.head.standardise(head), tail])
+
+    def _parts(self, vectors: Floats) -> tuple[Floats, Floats]:
+        return vectors[: self.coupling.shape[1]], vectors[self.coupling.shape[1] :]
 
 
 class DenseRoot(Root):

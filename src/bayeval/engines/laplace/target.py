@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from bayeval.engines.laplace.layout import Layout
 from bayeval.engines.laplace.likelihood import Likelihood
 from bayeval.engines.laplace.priors import Priors
 from bayeval.engines.problem import Problem
@@ -14,6 +15,7 @@ class Target:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.units = problem, problem.units
         self.likelihood, self.priors = Likelihood(problem), Priors(problem)
+        self.layout = Layout.of(problem)
 
     def log_density(self, latent: Floats, theta: Floats, *, normalised: bool = True) -> Floats:
         """Up to a constant, and minus infinity where it cannot be computed. `normalised` is as below."""

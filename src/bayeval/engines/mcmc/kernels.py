@@ -6,6 +6,7 @@ independent of `theta`.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
@@ -149,9 +150,7 @@ def fresh_frames(
     target: Target, regions: Regions, rng: np.random.Generator, proposal: Mixture, n_chains: int, count: int
 ) -> Iterator[Frame]:
     """Proposals that do not depend on where the chains are, and so can be factored for many moves at once."""
-    at_once = max(
-        _BATCH_CELLS // (n_chains * (regions.approximations[0].expansion.n_inner ** 2 + target.units.n_latent)), 1
-    )
+    at_once = max(_BATCH_CELLS // (n_chains * (math.prod(target.layout.shape) + target.units.n_latent)), 1)
     for start in range(0, count, at_once):
         size = min(at_once, count - start) * n_chains
         frames = Frame.at(target, regions, proposal.draw(rng, size), proposal)
