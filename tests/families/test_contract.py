@@ -93,6 +93,23 @@ def test_a_class_far_in_either_tail_keeps_its_probability(link):
         assert link.log_between(np.array([lower]), np.array([upper])) == pytest.approx(peak + np.log(area), rel=1e-7)
 
 
+@pytest.mark.parametrize("link", PROBABILITY_LINKS, ids=lambda link: link.name)
+@pytest.mark.parametrize("far", [25, 400])
+def test_class_probabilities_are_the_densities_of_the_classes(link, far, rng):
+    family, eta = Ordinal(link, CLASSES), np.array([[-far], [0], [1], [far]]) + rng.normal(0, 0.1, (4, 50))
+    cuts, ones = [np.full(50, cut) for cut in CUTS], np.ones((4, 1))
+    densities = np.exp([family.log_density(code * ones, eta, cuts, ones) for code in range(4)])
+    assert_allclose(family.probabilities(eta, cuts), densities, rtol=1e-8)
+    assert_allclose(family.mean_probabilities(eta, cuts), densities.mean(axis=2), rtol=1e-8)
+
+
+@pytest.mark.parametrize("counts", [[0, 0], [3, 0, 1, 3, 7], [900, 2, 900]], ids=["zeros", "close", "far apart"])
+def test_negative_binomial_rows_that_share_their_work_keep_their_densities(counts, rng):
+    y, phi, eta = np.c_[counts].astype(float), rng.lognormal(0, 3, 200), rng.normal(size=(len(counts), 200))
+    found = family_named("neg_binomial_2").log_density(y, eta, [phi], np.ones_like(y))
+    assert_allclose(found, stats.nbinom.logpmf(y, phi, phi / (phi + np.exp(eta))), rtol=1e-9, atol=1e-10)
+
+
 def _log_factorial(count):
     """Stirling's series, which is exact to 40 decimals for the counts used here."""
     count = Decimal(count)

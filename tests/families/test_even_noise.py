@@ -3,16 +3,14 @@
 import family_outcomes as outcomes
 import numpy as np
 import pytest
-from family_outcomes import CLASSES, CUTS, VALUES, simulated_frame
+from family_outcomes import VALUES, simulated_frame
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import bayeval as be
 from bayeval.model.families import REGISTERED, Family, family_named
 from bayeval.model.families.even_noise import EvenNoise, Shuffles
-from bayeval.model.families.ordinal import Ordinal
 from bayeval.model.families.poisson import Poisson
-from bayeval.model.links import PROBABILITY_LINKS
 from bayeval.prediction import blocks
 
 SHAPE = (250, 4000)
@@ -96,10 +94,3 @@ def test_a_family_without_the_shortcut_gets_the_same_scores(monkeypatch):
     random = be.scores(fit)
     assert even.estimate["crps"] != random.estimate["crps"]
     assert_allclose(even.estimate, random.estimate, rtol=0.02, atol=0.002)
-
-
-@pytest.mark.parametrize("link", PROBABILITY_LINKS, ids=lambda link: link.name)
-def test_mean_class_probabilities_keep_their_digits_in_the_tails(link, rng):
-    family, eta = Ordinal(link, CLASSES), np.array([[-25.0], [0], [1], [25]]) + rng.normal(0, 0.1, (4, 50))
-    cuts = [np.full(50, cut) for cut in CUTS]
-    assert_allclose(family.mean_probabilities(eta, cuts), family.probabilities(eta, cuts).mean(axis=2), rtol=1e-9)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -97,6 +98,10 @@ class ProbabilityLink(Link):
     def log_complement_slope(self, eta: Floats) -> Floats:
         return -np.exp(self.log_jacobian(eta) - self.log_complement(eta))
 
+    def below_each(self, cuts: Floats, eta: Floats) -> Iterator[Floats]:
+        """F(cut - eta) for each of the (cutpoints, draws) `cuts`, in a new array."""
+        return (self.inverse(cut - eta) for cut in cuts)
+
     def between(self, lower: Floats, upper: Floats) -> Floats:
         """F(upper) - F(lower)."""
         chances = self.inverse(upper)
@@ -144,6 +149,12 @@ class Logit(ProbabilityLink):
         odds_against = _capped_exp(-eta, 1e300)
         chance = 1 / (1 + odds_against)
         return chance, np.multiply(odds_against, chance, out=odds_against)
+
+    def below_each(self, cuts: Floats, eta: Floats) -> Iterator[Floats]:
+        if not _is_moderate(cuts, eta):
+            return super().below_each(cuts, eta)
+        odds_against = np.exp(eta)
+        return (odds / (odds + odds_against) for odds in np.exp(cuts))
 
     def log_inverse(self, eta: Floats) -> Floats:
         return -softplus(-eta)
@@ -214,7 +225,15 @@ class Cloglog(ProbabilityLink):
         return self.chances(eta)[0]
 
     def chances(self, eta: Floats) -> tuple[Floats, Floats]:
-        log_complement = self.log_complement(eta)
+        return self._chances_given(self.log_complement(eta))
+
+    def below_each(self, cuts: Floats, eta: Floats) -> Iterator[Floats]:
+        if not _is_moderate(cuts, eta):
+            return super().below_each(cuts, eta)
+        rates = np.exp(-eta)
+        return (self._chances_given(-exposure * rates)[0] for exposure in np.exp(cuts))
+
+    def _chances_given(self, log_complement: Floats) -> tuple[Floats, Floats]:
         complement = np.exp(log_complement)
         chance = np.asarray(1 - complement)
         is_small = chance < 1e-3  # only these need expm1, which is slow
@@ -258,6 +277,11 @@ def total_softplus(eta: Floats, weights: Floats) -> Floats:
     totals = np.exp(eta)
     totals += 1
     return sum_of_logs(totals, weights)
+
+
+def _is_moderate(*logs: Floats) -> bool:
+    """Whether their exponentials can be taken apart and multiplied."""
+    return all(values.min(initial=0) > -300 and values.max(initial=0) < 300 for values in logs)
 
 
 def _capped_exp(eta: Floats, cap: float) -> Floats:

@@ -8,7 +8,7 @@ from bayeval.model.families.even_noise import EvenNoise
 from bayeval.model.families.supports import COUNTS, MEAN_CAP
 from bayeval.model.links import LOG, LOGIT, Log, softplus
 from bayeval.model.priors import exponential
-from bayeval.support.arrays import Floats, Ints
+from bayeval.support.arrays import Floats
 
 _FEWEST_DRAWS_TO_SHARE = 100
 
@@ -25,11 +25,16 @@ class NegativeBinomial(MergeableFamily):
 
     def normaliser(self, y: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
         (phi,) = auxiliary
-        which: Ints | slice = slice(None)
-        if phi.ndim == 1 and y.ndim == 2 and len(phi) >= _FEWEST_DRAWS_TO_SHARE:  # rows with one count share the work
-            counts, which = np.unique(y[:, 0], return_inverse=True)
-            y = counts[:, None]
-        return (log_gamma(y + phi) - log_gamma(phi) - log_gamma(y + 1))[which]
+        if phi.ndim > 1 or y.ndim != 2 or len(phi) < _FEWEST_DRAWS_TO_SHARE:
+            return _log_coefficient(y, phi)
+        counts, which = np.unique(y[:, 0], return_inverse=True)
+        if not 0 < counts.max(initial=0) < 3 * len(counts):
+            return _log_coefficient(counts[:, None], phi)[which]
+        # Each count's coefficient follows from the one before by a log, which costs a quarter of a log-gamma.
+        before, table = np.arange(counts[-1])[:, None], np.zeros((int(counts[-1]) + 1, len(phi)))
+        for count, step in enumerate(np.log((phi + before) / (before + 1))):
+            np.add(table[count], step, out=table[count + 1])
+        return table[y[:, 0].astype(np.intp)]
 
     def log_density_of_vast(self, y: Floats, eta: Floats, auxiliary: Auxiliary, trials: Floats) -> Floats:
         from scipy.special import betaln
@@ -72,3 +77,7 @@ class NegativeBinomial(MergeableFamily):
         variance += 1
         variance *= mean
         return mean, variance
+
+
+def _log_coefficient(y: Floats, phi: Floats) -> Floats:
+    return log_gamma(y + phi) - log_gamma(phi) - log_gamma(y + 1)

@@ -42,11 +42,18 @@ class Ordinal(Family):
 
     def probabilities(self, eta: Floats, auxiliary: Auxiliary) -> Floats:
         """(classes, rows, draws)."""
-        edges = self._edges(auxiliary)
-        return np.array([self.link.between(lower - eta, upper - eta) for lower, upper in pairwise(edges)])
+        edges, chances = self._edges(auxiliary), np.ones((len(self.classes), *eta.shape))
+        for code, below in enumerate(self.link.below_each(edges[1:-1], eta)):
+            chances[code] = below
+        for code in range(len(chances) - 1, 0, -1):
+            chances[code] -= chances[code - 1]
+        for own, (lower, upper) in zip(chances, pairwise(edges), strict=True):
+            if (rows := own.min(axis=1) < ROUNDED_CHANCE).any():
+                own[rows] = self.link.between(lower - eta[rows], upper - eta[rows])
+        return chances
 
     def mean_probabilities(self, eta: Floats, auxiliary: Auxiliary) -> Floats:
-        cumulative = [self.link.inverse(cut - eta).mean(axis=1) for cut in self.cuts(auxiliary)]
+        cumulative = [below.mean(axis=1) for below in self.link.below_each(self.cuts(auxiliary), eta)]
         chances = np.diff(cumulative, axis=0, prepend=0.0, append=1.0)
         is_rounded = chances.min(axis=0) < ROUNDED_CHANCE
         if is_rounded.any():
@@ -77,13 +84,12 @@ class Ordinal(Family):
 
     def mean(self, eta: Floats, auxiliary: Auxiliary) -> Floats:
         cuts = self.cuts(auxiliary)
-        return self.lowest + len(cuts) - np.sum([self.link.inverse(cut - eta) for cut in cuts], axis=0)
+        return self.lowest + len(cuts) - sum(self.link.below_each(cuts, eta), np.zeros(eta.shape))
 
     def moments(self, eta: Floats, auxiliary: Auxiliary) -> tuple[Floats, Floats]:
         """From the number of cutpoints above the outcome."""
         cuts, mean, square = self.cuts(auxiliary), np.zeros(eta.shape), np.zeros(eta.shape)
-        for code, cut in enumerate(cuts[::-1]):
-            below = self.link.inverse(cut - eta)
+        for code, below in enumerate(self.link.below_each(cuts[::-1], eta)):
             mean += below
             below *= 2 * code + 1
             square += below
