@@ -107,6 +107,7 @@ def _teams(task: Task) -> tuple[int, int]:
     sampling, problem = task.sampling, task.problem
     size = len(problem.y) + 3 * problem.units.n_latent
     wanted = 64 if size < 600 else 32 if size < 50_000 else 16
+    wanted = 16 if task.target.weighted_rows is not None and size >= 1500 else wanted
     parts = max(min(round(wanted / sampling.chains), sampling.per_chain // 40), math.ceil(8 / sampling.chains))
     total = parts * sampling.chains
     n_teams = 2 if total % 2 == 0 and size * total > _FEWEST_CELLS_FOR_THREADS else 1

@@ -11,7 +11,7 @@ from bayeval.engines.laplace.conditional import Conditional
 from bayeval.engines.laplace.expansion import Expansion
 from bayeval.engines.laplace.frozen import Frozen
 from bayeval.engines.laplace.priors import LatentPrecision
-from bayeval.engines.laplace.roots import shared_root
+from bayeval.engines.laplace.roots import Root, shared_root
 from bayeval.engines.laplace.target import finite_or_lowest
 from bayeval.support.arrays import Floats, column_dots
 from bayeval.support.caching import cached
@@ -40,6 +40,11 @@ class Approximation:
         if self.is_stacked and len(theta):
             return self._stacked(theta, precision)[0]
         return self._frozen.given(theta, precision)
+
+    def inner_given(self, theta: Floats, precision: LatentPrecision) -> tuple[Floats, Root]:
+        """The mean and root of the inner block alone."""
+        conditional = self.given(theta, precision)
+        return conditional.inner_mean, conditional.inner
 
     @cached
     def _frozen(self) -> Frozen:

@@ -14,7 +14,7 @@ from bayeval.engines.laplace.outer import OuterBlock
 from bayeval.engines.laplace.roots import Root
 from bayeval.model.latent import LatentTerm, Precision, Tridiagonal
 from bayeval.support import limits
-from bayeval.support.arrays import Floats, Ints
+from bayeval.support.arrays import Bools, Floats, Ints, column_dots
 
 _MOST_SERIES_TOGETHER = 50
 _MOST_PRECISION_RATIO = 1e9  # past it rounding decides the density; an sd's share of the mass there is about 1e-4
@@ -96,10 +96,7 @@ class BandBlock(OuterBlock["BandRoot"]):
         bands = np.vstack([weight, *values]).T @ self.templates.reshape(len(self.templates), -1)
         root = BandRoot(bands.reshape(-1, *self.templates.shape[1:]), self.order, self.places)
         if self.is_exact:
-            precisions = np.array([weight * self._typical_information, *(own[1] for own in values)])
-            noise_is_lost = precisions[0] > _MOST_PRECISION_RATIO * precisions.min(axis=0)
-            path_is_lost = precisions.max(axis=0) > _MOST_PRECISION_RATIO**1.4 * precisions.min(axis=0)
-            root.log_determinant[noise_is_lost | path_is_lost] = np.nan
+            root.log_determinant[_is_lost(weight * self._typical_information, priors)] = np.nan
         return root
 
     def reductions(self, root: BandRoot) -> Floats:
@@ -115,6 +112,38 @@ class BandBlock(OuterBlock["BandRoot"]):
 
     def diagonal_reductions(self, root: BandRoot) -> Floats:
         return np.einsum("aas->as", self.reductions(root))[:-1]
+
+
+class WeightedRows:
+    """The paths' precision where each chain has its own weight for each row. `columns` are the rows' in the paths."""
+
+    def __init__(self, terms: Sequence[LatentTerm], columns: Matrix) -> None:
+        self.order, self.columns_transposed = band_order(terms)[0], columns.T
+        self.places = np.argsort(self.order)
+        self.templates = band_templates(terms, columns.T @ columns, self.places)[1:]
+        _, size, width = self.templates.shape
+        ordered = columns.T.tocsr()[self.order]
+        padded = sparse.vstack([ordered, sparse.csr_array((width, columns.shape[0]))], format="csr")
+        by_depth = sparse.vstack([ordered * padded[depth : depth + size] for depth in range(width)], format="csr")
+        self._products = by_depth[np.arange(size * width).reshape(width, size).T.ravel()]
+
+    def fitted(self, weights: Floats, errors: Floats, priors: Sequence[Precision]) -> tuple[BandRoot, Floats, Floats]:
+        """Their root, their whitened mean, and the weighted squares of the `errors` that they leave, with their own."""
+        values = np.vstack([prior.values for prior in priors if isinstance(prior, Tridiagonal)])
+        bands = values.T @ self.templates.reshape(len(values), -1)
+        bands += (self._products @ weights).T
+        root = BandRoot(bands.reshape(-1, *self.templates.shape[1:]), self.order, self.places)
+        root.log_determinant[_is_lost(weights.mean(axis=0), priors)] = np.nan
+        weighted = weights * errors
+        whitened = root.gather(self.columns_transposed @ weighted)
+        return root, whitened, column_dots(weighted, errors) - column_dots(whitened, whitened)
+
+
+def _is_lost(information: Floats, priors: Sequence[Precision]) -> Bools:
+    """Whether rounding would decide the marginal density, since the noise or a path is next to nothing."""
+    precisions = np.array([information, *(prior.values[1] for prior in priors if isinstance(prior, Tridiagonal))])
+    ratios = precisions / precisions.min(axis=0)
+    return (ratios[0] > _MOST_PRECISION_RATIO) | (ratios.max(axis=0) > _MOST_PRECISION_RATIO**1.4)
 
 
 class _DistinctColumns:

@@ -25,9 +25,9 @@ _MOST_ROWS_PER_EFFECT = 1.05
 class Chart:
     sds: list[int]  # positions in `theta`
     correlations: list[int]
-    sharing: list[
-        tuple[Path, slice]
-    ]  # the terms whose steps share the spread with the noise, which is first in `theta`
+    degrees: list[int]  # of freedom, which become their reciprocal
+    sharing: list[tuple[Path, slice]]  # the terms whose steps share the spread with the noise
+    noise_line: tuple[float, float] = (0.0, 1.0)  # its log sd, as an intercept and a slope on the first of `theta`
 
     @classmethod
     def of(cls, problem: Problem) -> Chart | None:
@@ -37,11 +37,12 @@ class Chart:
             return None
         sds = [axis for term, place in paths for axis in range(place.start, place.start + term.n_sds)]
         correlations = [axis for term, place in paths for axis in range(place.start + term.n_sds, place.stop)]
+        degrees = [1] if problem.family.has_heavy_tails else []
         n_effects = max(len(term.series.levels) * term.time.n_periods for term, _ in paths)
-        if not problem.family.is_location_scale or len(problem.y) > _MOST_ROWS_PER_EFFECT * n_effects:
-            return cls(sds, correlations, [])
+        if problem.family.discrete or len(problem.y) > _MOST_ROWS_PER_EFFECT * n_effects:
+            return cls(sds, correlations, degrees, [])
         steps = [place.start for _, place in paths]
-        return cls([axis for axis in sds if axis not in steps], correlations, paths)
+        return cls([axis for axis in sds if axis not in steps], correlations, degrees, paths, _noise_line(problem))
 
     @property
     def shares(self) -> list[int]:
@@ -57,10 +58,14 @@ class Chart:
         points[self.sds] = np.exp(theta[self.sds])
         points[self.correlations] = np.arctan(np.sinh(theta[self.correlations]))
         log_jacobian = theta[self.sds].sum(axis=0) - np.log(np.cosh(theta[self.correlations])).sum(axis=0)
+        points[self.degrees] = 1 / (1 + np.exp(theta[self.degrees]))
+        log_jacobian += (theta[self.degrees] + 2 * np.log(points[self.degrees])).sum(axis=0)
         if self.sharing:
+            intercept, slope = self.noise_line
+            theta = np.vstack([intercept + slope * theta[0], theta[1:]])
             log_shares = theta[self._shared] - np.logaddexp.reduce(theta[self._shared], axis=0)
             points[self.shares], points[0] = np.exp(log_shares[1:]), self._log_error_sd(theta)
-            log_jacobian += log_shares.sum(axis=0)
+            log_jacobian += log_shares.sum(axis=0) + np.log(abs(slope))
         return points, log_jacobian
 
     def to_theta(self, points: Floats) -> Floats:
@@ -69,10 +74,12 @@ class Chart:
         with np.errstate(all="ignore"):
             angles = np.where(np.abs(points[self.correlations]) < np.pi / 2, points[self.correlations], np.nan)
             theta[self.sds], theta[self.correlations] = np.log(points[self.sds]), np.arcsinh(np.tan(angles))
+            theta[self.degrees] = np.log(1 / points[self.degrees] - 1)
             if self.sharing:
                 shares = points[self.shares]
                 theta[self._shared] = np.log(np.vstack([1 - shares.sum(axis=0), shares]))
                 theta[self._shared] += points[0] - self._log_error_sd(theta)
+                theta[0] = (theta[0] - self.noise_line[0]) / self.noise_line[1]
         return theta
 
     def _log_error_sd(self, theta: Floats) -> Floats:
@@ -82,3 +89,17 @@ class Chart:
             persistence = term.dynamics(term.reported(theta[place]))[1]
             spectrum = spectrum + np.exp(2 * theta[place.start]) / (1 - 2 * persistence * _COSINES + persistence**2)
         return _WEIGHTS @ np.log(spectrum) / 2
+
+
+def _noise_line(problem: Problem) -> tuple[float, float]:
+    """From the information of a typical row, at two values of the family's first parameter."""
+    family, trials = problem.family, np.ones((1, 1))
+    if family.is_location_scale:
+        return 0.0, 1.0
+    y = np.median(problem.y[family.telling_rows(problem.y)]) * trials
+    first, *others = family.parameters
+    linked = first.link(np.array(first.typical)) + np.arange(2.0)
+    auxiliary = [first.link.inverse(linked), *(np.full(2, other.typical) for other in others)]
+    log_sds = -np.log(family.curvature(y, np.tile(family.rough_eta(y, trials), 2), auxiliary, trials)[0]) / 2
+    slope = float(log_sds[1] - log_sds[0])
+    return float(log_sds[0] - slope * linked[0]), slope

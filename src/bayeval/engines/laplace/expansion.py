@@ -60,6 +60,9 @@ class Expansion:
         if target.problem.has_other_noise_in_time:
             information = _as_a_scale_mixture(information, in_eta, likelihood.y - at.eta)
             gradient = information * (likelihood.y - mean_eta)
+        elif target.problem.model.design.has_time_terms and not likelihood.family.discrete and latent.shape[1] > 1:
+            information = information.mean(axis=1, keepdims=True)
+            gradient = information * (likelihood.family.rough_eta(likelihood.y, likelihood.trials) - mean_eta)
         information = information.mean(axis=1)
         gap = mean_eta - likelihood.predictors(origin, mean_theta).eta
         score = likelihood.in_latent(

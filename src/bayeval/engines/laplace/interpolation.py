@@ -66,13 +66,15 @@ class Interpolated(Approximation):
         return Interpolated(self, self.reference, np.hstack([self.anchors, theta]), np.hstack([self.values, values]))
 
     def given(self, theta: Floats, precision: LatentPrecision) -> Conditional:
-        expansion, size = self.expansion, self.expansion.n_inner
+        expansion, weight = self.expansion, self.expansion.weight(theta)
         assert expansion.outer is not None
-        values = self._weights @ self._features(theta)
-        root = RelativeRoot(self.reference, values[size : 2 * size], values[2 * size :].reshape(size, size, -1))
-        weight = expansion.weight(theta)
         outer = expansion.outer.root(weight, precision.terms[self.first_outer :])
-        return Conditional(expansion, weight, values[:size], root, outer)
+        return Conditional(expansion, weight, *self.inner_given(theta, precision), outer)
+
+    def inner_given(self, theta: Floats, precision: LatentPrecision) -> tuple[Floats, Root]:
+        values, size = self._weights @ self._features(theta), self.expansion.n_inner
+        mean, log_scales, below = np.split(values, [size, 2 * size])
+        return mean, RelativeRoot(self.reference, log_scales, below.reshape(size, size, -1))
 
     def log_marginal_given(self, theta: Floats, standard: Floats) -> Floats:
         """For a Gaussian, the density of `theta` and the inner block's `standard` values, over their standard normal.

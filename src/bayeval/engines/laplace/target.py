@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from bayeval.engines.laplace.layout import Layout
@@ -9,6 +11,10 @@ from bayeval.engines.laplace.likelihood import Likelihood
 from bayeval.engines.laplace.priors import Priors
 from bayeval.engines.problem import Problem
 from bayeval.support.arrays import Floats, column_dots
+from bayeval.support.caching import cached
+
+if TYPE_CHECKING:
+    from bayeval.engines.laplace.band import WeightedRows
 
 
 class Target:
@@ -16,6 +22,16 @@ class Target:
         self.problem, self.units = problem, problem.units
         self.likelihood, self.priors = Likelihood(problem), Priors(problem)
         self.layout = Layout.of(problem)
+
+    @cached
+    def weighted_rows(self) -> WeightedRows | None:
+        """Where the outer block is time terms, whose density given a precision for each row is normal."""
+        terms = [self.priors.terms[number] for number in self.units.outer_terms]
+        if not self.problem.has_other_noise_in_time or terms[0].timeline is None:
+            return None
+        from bayeval.engines.laplace.band import WeightedRows
+
+        return WeightedRows(terms, self.likelihood.effects[:, -sum(term.size for term in terms) :])
 
     def log_density(self, latent: Floats, theta: Floats, *, normalised: bool = True) -> Floats:
         """Up to a constant, and minus infinity where it cannot be computed. `normalised` is as below."""

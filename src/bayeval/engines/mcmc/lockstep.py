@@ -11,6 +11,7 @@ import numpy as np
 
 from bayeval.engines.laplace.regions import Regions
 from bayeval.engines.laplace.target import Target
+from bayeval.engines.mcmc.collapsed import move_without_paths
 from bayeval.engines.mcmc.kernels import (
     FAILED_ENERGY,
     Force,
@@ -88,6 +89,8 @@ def advance(
     def step_theta(length: float) -> Frame:
         assert proposal is not None
         lengths = np.minimum(length * rng.uniform(0.5, 1.5, n_chains), 1.0)
+        if target.problem.model.design.has_time_terms and length < math.inf:  # on some branches only short steps pass
+            lengths *= np.where(rng.random(n_chains) < 0.5, 0.35, 1.0)
         return nearby_frame(target, regions, state, rng, proposal, lengths)
 
     with np.errstate(all="ignore"):  # a far proposal may overflow, and is then rejected
@@ -104,10 +107,15 @@ def advance(
                 log_steps.append(min(max(log_steps[-1] + change, -7.0), math.log(USUAL_TURN)))
             if len(target.priors.heavy):
                 state = redraw_mixing(target, regions, state, rng, proposal)
-            for _ in range(0 if proposal is None else tuning.theta_moves):
-                record.fresh_acceptance.append(move_theta(target, state, rng, next(fresh)))
-            if tuning.local_step is not None:
-                record.local_acceptance.append(move_theta(target, state, rng, step_theta(tuning.local_step)))
+            if proposal is not None and target.weighted_rows is not None:
+                state, acceptance = move_without_paths(regions, proposal, state, rng)
+                record.fresh_acceptance.append(acceptance)
+                record.local_acceptance.append(acceptance)
+            elif proposal is not None:
+                for _ in range(tuning.theta_moves):
+                    record.fresh_acceptance.append(move_theta(target, state, rng, next(fresh)))
+                if tuning.local_step is not None:
+                    record.local_acceptance.append(move_theta(target, state, rng, step_theta(tuning.local_step)))
             visit(iteration, state)
     team.theta, team.latent = state.frame.theta, state.position.latent
     return record, math.exp(np.mean(log_steps[len(log_steps) // 2 :]))

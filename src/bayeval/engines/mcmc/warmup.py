@@ -25,6 +25,7 @@ from bayeval.support.arrays import Floats, Ints
 from bayeval.support.workers import map_in_threads
 
 _ROUND_FOR_BRANCHES = 36  # of time terms, which chains take longer to find
+_SLOW_ON_BRANCHES = 0.9  # a persistence that hides any drift, and makes more warm-up cheap beside the thinning
 _MOST_ROUNDS = 8
 _AVERAGED_POINTS = 128
 _MOST_AVERAGED_CELLS = 10_000_000
@@ -186,7 +187,7 @@ class Warmup:
         local_step = min(local_step or 0.4, 0.7) if fresh < 0.25 or (has_branches and self.persistence > 0.5) else None
         theta_moves = 2 if fresh < 0.6 and tuning.turn / tuning.step > 2.5 else 1  # then they are cheap beside the rest
         self.tuning = replace(tuning, proposal=proposal, local_step=local_step, theta_moves=theta_moves)
-        return is_drifting
+        return is_drifting or (has_branches and self.persistence > _SLOW_ON_BRANCHES)
 
     def _catch_up(self) -> bool:
         """Shift all chains' `theta` to where their z is likeliest, which is a step of EM. Whether that was far.
