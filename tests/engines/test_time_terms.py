@@ -7,7 +7,7 @@ from scipy import stats
 from statsmodels.tsa.statespace.mlemodel import MLEModel
 
 import bayeval as be
-from bayeval.engines.laplace import interpolation
+from bayeval.engines.laplace import interpolation, sweep
 from bayeval.engines.laplace.approximation import Approximation
 from bayeval.engines.laplace.chart import Chart
 from bayeval.engines.laplace.expansion import Expansion
@@ -36,6 +36,10 @@ def simulated(periods, stores=1, each=1, rho=0.6, seed=0):
         frame = {"date": START + pd.to_timedelta(day, unit="D"), "day": day, "store": f"s{store}", "x": x}
         frames.append(pd.DataFrame(frame | {"y": rng.normal(eta, 0.5), "count": rng.poisson(np.exp(eta))}))
     return pd.concat(frames, ignore_index=True)
+
+
+def shares(rows):
+    return rows.assign(y=stats.logistic.cdf(rows.y))
 
 
 @pytest.fixture(scope="module")
@@ -126,18 +130,59 @@ def test_many_series_have_the_likelihood_of_their_covariance_matrix(walk, droppe
     assert np.ptp(ours - [log_likelihood(dict(zip(names, values, strict=True))) for values in scalars]) < 1e-7
 
 
-def test_the_chart_is_undone_and_has_its_jacobian(fit, rng):
-    chart, theta = Chart.of(Problem.of(fit.model)), rng.normal(size=(4, 1))
+@pytest.mark.parametrize("dropped", [[], [3, 17, 18]])
+@pytest.mark.parametrize(
+    "terms", ["rw(date | store)", "rw(date | store) + ar(date | store)", "rw(date) + ar(date | store)"]
+)
+def test_a_sweep_integrates_and_draws_as_lapack_does(terms, dropped, rng):
+    model = be.stan_glm(f"y ~ x + {terms}", simulated(29, stores=3).drop(dropped), prior_PD=True).model
+    approximation = exact_approximation(type(model)(model.design, model.rows, model.scaling, model.stated_priors))
+    theta, inner = rng.normal(size=(approximation.priors.units.n_theta, 400)), rng.normal(size=(2, 400))
+    precision = approximation.priors.precision(theta)[0]
+    exact, swept = approximation.given(theta, precision), sweep.Sweep(approximation.expansion.outer)
+    mean = exact.whitened_outer_mean(inner)
+    integrals = swept.log_integral(exact.weight, precision.terms, inner)
+    assert_allclose(integrals, exact.outer.log_determinant + (mean**2).sum(axis=0) / 2)
+    paths = np.empty_like(mean)
+    swept.draw(exact.weight, precision.terms, inner, rng, out=paths)
+    standard = exact.outer.standardise(paths) - mean
+    assert stats.kstest(standard.ravel(), "norm").pvalue > 0.001
+    assert_allclose(standard @ standard.T / 400, np.eye(len(standard)), atol=0.35)
+
+
+@pytest.mark.parametrize(("family", "submodels"), [("student_t", None), ("gaussian", {"sigma": "~ x"})])
+def test_paths_are_integrated_out_under_each_rows_own_precision(series, family, submodels, rng):
+    model = be.stan_glm(FORMULA, series, family, submodels=submodels, prior_PD=True).model
+    approximation = exact_approximation(type(model)(model.design, model.rows, model.scaling, model.stated_priors))
+    target, day = approximation.expansion.target, series.day.to_numpy()
+    theta, (errors, logs) = rng.normal(0, 0.5, (target.units.n_theta, 3)), rng.normal(size=(2, len(day), 3))
+    precision, density = target.priors.precision(theta)
+    root, _, squares = target.weighted_rows.fitted(np.exp(logs), errors, precision.terms)
+    ours = density - target.priors.log_density(theta) + root.log_determinant + (logs.sum(axis=0) - squares) / 2
+    for chain, (step, shock, rho) in enumerate(zip(*np.exp(theta[-3:-1]), np.tanh(theta[-1]), strict=True)):
+        covariance = np.diag(np.exp(-logs[:, chain])) + step**2 * np.minimum.outer(day, day)
+        covariance += shock**2 / (1 - rho**2) * rho ** abs(np.subtract.outer(day, day))
+        ours[chain] -= stats.multivariate_normal(cov=covariance).logpdf(errors[:, chain])
+    assert np.ptp(ours) < 1e-7
+
+
+@pytest.mark.parametrize("family", ["gaussian", "student_t", "beta", "hurdle_gamma"])
+def test_the_chart_is_undone_and_has_its_jacobian(series, family, rng):
+    problem = Problem.of((model := be.stan_glm(FORMULA, shares(series), family, prior_PD=True).model), model.rows)
+    chart, theta = Chart.of(problem), rng.normal(size=(problem.units.n_theta, 1))
+    assert len(chart.shares) == 2
     points, log_jacobian = chart.from_theta(theta)
     assert_allclose(chart.to_theta(points), theta)
-    slopes = (chart.from_theta(theta + 1e-6 * np.eye(4))[0] - points) / 1e-6
+    slopes = (chart.from_theta(theta + 1e-6 * np.eye(len(theta)))[0] - points) / 1e-6
     assert_allclose(np.linalg.slogdet(slopes)[1], log_jacobian[0], atol=1e-4)
 
 
 def test_a_rough_interpolation_leaves_the_posterior_as_it_is(fit, monkeypatch):
-    monkeypatch.setattr(interpolation, "_LEAST_SAVING", -np.inf)
     monkeypatch.setattr(interpolation, "_SMOOTHING", 100.0)
-    assert not disagreements(fit, be.update(fit, seed=2))
+    monkeypatch.setattr(sweep, "_FEWEST_EFFECTS", 0)
+    rough = be.update(fit, seed=2)
+    monkeypatch.setattr(sweep, "_FEWEST_EFFECTS", np.inf)
+    assert not disagreements(rough, be.update(fit, seed=3))
 
 
 @pytest.mark.parametrize("rho", [0.0, 0.99])
@@ -234,4 +279,13 @@ def test_a_smooth_is_mgcvs_and_straight_beyond_its_range():
 def test_stan_agrees(formula, family):
     call = be.stan_glm if formula.endswith("ar(date | store)") else be.stan_glmer
     fit = call(formula, simulated(12, stores=4, each=3), family, seed=1, engine="numpy")
+    assert not disagreements(fit, be.update(fit, engine="stan"))
+
+
+@pytest.mark.stan
+@pytest.mark.parametrize(("family", "submodels"), [("student_t", None), ("gaussian", {"sigma": "~ x"})])
+def test_stan_agrees_where_rows_have_their_own_precision(family, submodels):
+    rows = simulated(20, each=3)
+    rows.loc[[7, 31, 50], "y"] += [4, -3, 5]
+    fit = be.stan_glm(FORMULA, rows, family, submodels=submodels, seed=1, engine="numpy")
     assert not disagreements(fit, be.update(fit, engine="stan"))

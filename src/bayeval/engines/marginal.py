@@ -1,29 +1,34 @@
 """A Gaussian model with latent terms: `theta` from its exact marginal density, then `latent` exactly given it.
 
-Where the inner block is interpolated, it is proposed and accepted along with `theta`, which keeps the chains exact.
+Under long time terms the inner block is proposed from an interpolated distribution and accepted along with `theta`,
+which keeps the chains exact.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayeval.engines.contract import DeclinedError, Task
 from bayeval.engines.draws import Draws
 from bayeval.engines.laplace.approximation import Approximation
-from bayeval.engines.laplace.interpolation import Interpolated, is_worth_interpolating
+from bayeval.engines.laplace.interpolation import Interpolated
 from bayeval.engines.laplace.regions import Regions
 from bayeval.engines.mcmc.annealing import Annealing
 from bayeval.engines.mcmc.independence import Chains, PoorProposalError, run_costly_chains, run_independence_chains
-from bayeval.engines.mcmc.mixture import Mixture
 from bayeval.engines.mcmc.proposals import theta_proposal
-from bayeval.support.arrays import Floats
+from bayeval.support.arrays import Floats, column_dots
 from bayeval.support.workers import map_in_threads, progress
+
+if TYPE_CHECKING:
+    from bayeval.engines.laplace.sweep import Sweep
 
 _MOST_THINNING = 32
 _BLOCK_CELLS = 2**17
-_FIRST_ANCHORS, _MORE_ANCHORS = 40, 15
+_FIRST_ANCHORS, _MORE_ANCHORS = 30, 10
 
 
 def sample_marginally(task: Task) -> Draws:
@@ -42,66 +47,116 @@ def sample_marginally(task: Task) -> Draws:
                     density, proposal, sampling.chains, sampling.per_chain, task.rng, _MOST_THINNING
                 )
             else:
-                chains = _chains_of_time_terms(task, density, proposal)
+                density = _SweptDensity.if_quicker(density)
+                with np.errstate(all="ignore"):
+                    fitting = Annealing(density.weigh, proposal, task.rng)
+                    fitting.run(density.anchor)
+                    chains = run_costly_chains(fitting, sampling.chains, sampling.per_chain, _MOST_THINNING)
         except PoorProposalError as failure:
             raise DeclinedError(str(failure)) from None
-    values = _with_latent(task, density.approximation, chains)
+    values = _with_latent(task, density, chains)
     return Draws.screened(problem.model.parameters, values, "numpy", sampling.chains)
 
 
 class _Density:
-    """Of points that are `theta` and then, if it is interpolated, the inner block's standard normals."""
+    """Of points that are `theta`."""
 
     def __init__(self, task: Task, approximation: Approximation, tick: Callable[[], object]) -> None:
         self.task, self.approximation, self.tick = task, approximation, tick
+        self.points_at_once = approximation.points_at_once
+        self.draws_at_once = min(self.points_at_once, max(_BLOCK_CELLS // task.problem.units.n_latent, 16))
 
     def __call__(self, points: Floats) -> Floats:
-        step = self.approximation.points_at_once
-        blocks = [points[:, start : start + step] for start in range(0, points.shape[1], step)]
-        return np.concatenate(list(map_in_threads(self._of_block, blocks, self.task.sampling.cores)))
+        def of_block(block: slice) -> Floats:
+            self.tick()
+            with np.errstate(all="ignore"):  # a far proposal may overflow, and is then rejected
+                return self._log_density(points[:, block])
 
-    def _of_block(self, points: Floats) -> Floats:
-        self.tick()
-        with np.errstate(all="ignore"):  # a far proposal may overflow, and is then rejected
-            if isinstance(self.approximation, Interpolated):
-                return self.approximation.log_marginal_given(*np.split(points, [self.task.problem.units.n_theta]))
-            return self.approximation.log_marginal(points)
+        blocks = _blocks(points.shape[1], self.points_at_once)
+        return np.concatenate(list(map_in_threads(of_block, blocks, self.task.sampling.cores)))
+
+    def _log_density(self, points: Floats) -> Floats:
+        return self.approximation.log_marginal(points)
 
     def weigh(self, theta: Floats) -> tuple[Floats, Floats]:
-        size = self.approximation.expansion.n_inner if isinstance(self.approximation, Interpolated) else 0
-        points = np.vstack([theta, self.task.rng.standard_normal((size, theta.shape[1]))])
-        return points, self(points)
+        return theta, self(theta)
 
     def anchor(self, theta: Floats) -> None:
-        """Make the interpolation exact at some of these."""
+        """Prepare for points like these."""
+
+    def draw_latent(self, points: Floats, rng: np.random.Generator) -> Floats:
+        standard = rng.standard_normal((self.task.problem.units.n_latent, points.shape[1]))
+        return self.approximation.given(points, self.task.target.priors.precision(points)[0]).place(standard)
+
+
+class _SweptDensity(_Density):
+    """Of points that are `theta` and then the inner block, from the origin."""
+
+    def __init__(self, task: Task, approximation: Approximation, tick: Callable[[], object], sweep: Sweep) -> None:
+        super().__init__(task, approximation, tick)
+        self.sweep, self.points_at_once, self.draws_at_once = sweep, sweep.points_at_once, sweep.draws_at_once
+
+    @classmethod
+    def if_quicker(cls, plain: _Density) -> _Density:
+        from bayeval.engines.laplace.sweep import Sweep
+
+        sweep = Sweep.if_quicker(plain.approximation.expansion.outer)
+        return plain if sweep is None else cls(plain.task, plain.approximation, plain.tick, sweep)
+
+    def _log_density(self, points: Floats) -> Floats:
+        approximation, expansion = self.approximation, self.approximation.expansion
+        theta, inner = np.split(points, [self.task.problem.units.n_theta])
+        precision, density = approximation.priors.precision(theta)
+        weight, first_path = expansion.weight(theta), approximation.first_outer
+        curvature = weight * (expansion.inner @ inner) + precision.first(first_path).times(inner)
+        density += column_dots(inner, approximation.inner_score(weight, precision) - curvature / 2)
+        density += self.sweep.log_integral(weight, precision.terms[first_path:], inner)
+        return approximation.with_likelihood(theta, precision, weight, density)
+
+    def weigh(self, theta: Floats) -> tuple[Floats, Floats]:
+        """Over the density of the inner block's proposal. Were that exact, the marginal density would be left."""
+        size, count = self.approximation.expansion.n_inner, theta.shape[1]
+        inner = self.task.rng.standard_normal((size, count))
+        log_proposal = -column_dots(inner, inner) / 2
+        for block in _blocks(count, max(_BLOCK_CELLS // max(size, 1) ** 2, 8)):
+            mean, root = self.approximation.inner_given(theta[:, block])
+            inner[:, block] = mean + root.spread(inner[:, block])
+            log_proposal[block] -= root.log_determinant
+        points = np.vstack([theta, inner])
+        return points, self(points) - log_proposal
+
+    def anchor(self, theta: Floats) -> None:
         if isinstance(self.approximation, Interpolated):
             self.approximation = self.approximation.also_at(theta[:, :_MORE_ANCHORS])
-        elif is_worth_interpolating(self.approximation):
+        else:
             self.approximation = Interpolated.between(self.approximation, theta[:, :_FIRST_ANCHORS])
 
+    def draw_latent(self, points: Floats, rng: np.random.Generator) -> Floats:
+        expansion, units = self.approximation.expansion, self.task.problem.units
+        (theta, inner), latent = np.split(points, [units.n_theta]), np.empty((units.n_latent, points.shape[1]))
+        priors = self.approximation.priors.precision(theta)[0].terms[self.approximation.first_outer :]
+        latent[: len(inner)] = inner + expansion.origin[: len(inner)]
+        self.sweep.draw(expansion.weight(theta), priors, inner, rng, out=latent[len(inner) :])
+        return latent
 
-def _chains_of_time_terms(task: Task, density: _Density, start: Mixture) -> Chains:
-    with np.errstate(all="ignore"):
-        fitting = Annealing(density.weigh, start, task.rng)
-        fitting.run(density.anchor)
-        return run_costly_chains(fitting, task.sampling.chains, task.sampling.per_chain, _MOST_THINNING)
+
+def _blocks(count: int, longest: int) -> list[slice]:
+    step = math.ceil(count / math.ceil(count / longest))
+    return [slice(start, start + step) for start in range(0, count, step)]
 
 
-def _with_latent(task: Task, approximation: Approximation, chains: Chains) -> Floats:
+def _with_latent(task: Task, density: _Density, chains: Chains) -> Floats:
     units = task.problem.units
     values = np.empty((len(task.problem.model.parameters.names), len(chains.states)))
-    step = min(approximation.points_at_once, max(_BLOCK_CELLS // units.n_latent, 16))
-    starts = range(0, len(chains.states), step)
-    streams = dict(zip(starts, task.rng.spawn(len(starts)), strict=True))
+    blocks = _blocks(len(chains.states), density.draws_at_once)
+    streams = task.rng.spawn(len(blocks))
 
-    def fill(start: int) -> None:
-        theta, accepted = np.split(chains.points[:, chains.states[start : start + step]], [units.n_theta])
-        standard = streams[start].standard_normal((units.n_latent, theta.shape[1]))
-        standard[: len(accepted)] = accepted
-        latent = approximation.given(theta, task.target.priors.precision(theta)[0]).place(standard)
-        units.in_data_units(latent, theta, out=values[:, start : start + step])
+    def fill(number: int) -> None:
+        points = chains.points[:, chains.states[blocks[number]]]
+        latent = density.draw_latent(points, streams[number])
+        units.in_data_units(latent, points[: units.n_theta], out=values[:, blocks[number]])
 
-    with progress("Drawing effects", len(starts)) as block_done:
-        for _ in map_in_threads(fill, starts, task.sampling.cores):
+    with progress("Drawing effects", len(blocks)) as block_done:
+        for _ in map_in_threads(fill, range(len(blocks)), task.sampling.cores):
             block_done()
     return values

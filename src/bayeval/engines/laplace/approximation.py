@@ -41,9 +41,9 @@ class Approximation:
             return self._stacked(theta, precision)[0]
         return self._frozen.given(theta, precision)
 
-    def inner_given(self, theta: Floats, precision: LatentPrecision) -> tuple[Floats, Root]:
+    def inner_given(self, theta: Floats) -> tuple[Floats, Root]:
         """The mean and root of the inner block alone."""
-        conditional = self.given(theta, precision)
+        conditional = self.given(theta, self.priors.precision(theta)[0])
         return conditional.inner_mean, conditional.inner
 
     @cached
@@ -70,15 +70,13 @@ class Approximation:
     def _log_marginal(self, theta: Floats) -> Floats:
         precision, density = self.priors.precision(theta)
         conditional, gain = self.exactly_given(theta, precision)
-        return self.with_likelihood(theta, precision, conditional, density + gain)
+        return self.with_likelihood(theta, precision, conditional.weight, density + gain + conditional.log_jacobian)
 
-    def with_likelihood(
-        self, theta: Floats, precision: LatentPrecision, conditional: Conditional, rest: Floats
-    ) -> Floats:
-        """`rest` of the marginal density, with the likelihood and the prior at the origin, and the volume."""
-        density = self._log_likelihood_at_centre(theta, conditional.weight) - conditional.weight * self.expansion.drop
+    def with_likelihood(self, theta: Floats, precision: LatentPrecision, weight: Floats, rest: Floats) -> Floats:
+        """`rest` of the marginal density, with the likelihood and the prior at the origin."""
+        density = self._log_likelihood_at_centre(theta, weight) - weight * self.expansion.drop
         density -= self._offset[: len(precision.fixed), 0] ** 2 @ precision.fixed / 2
-        return finite_or_lowest(density + rest + conditional.log_jacobian)
+        return finite_or_lowest(density + rest)
 
     def _log_likelihood_at_centre(self, theta: Floats, weight: Floats) -> Floats:
         target = self.expansion.target

@@ -57,6 +57,11 @@ def band_templates(terms: Sequence[LatentTerm], information: Matrix, places: Int
     return bands
 
 
+def prior_values(priors: Sequence[Precision]) -> Floats:
+    """What multiplies each template but the first, as (templates, chains)."""
+    return np.vstack([prior.values for prior in priors if isinstance(prior, Tridiagonal)])
+
+
 class BandBlock(OuterBlock["BandRoot"]):
     """Its precision is a weighted sum of `templates`."""
 
@@ -70,34 +75,38 @@ class BandBlock(OuterBlock["BandRoot"]):
         is_exact: bool,
     ) -> None:
         super().__init__(coupling, score)
-        (self.order, n_series), self.is_exact = band_order(terms), is_exact
+        (self.order, self.n_series), self.is_exact = band_order(terms), is_exact
         self.places = np.argsort(self.order)
         self.templates = band_templates(terms, information, self.places)
         n_templates, _, width = self.templates.shape
         self._typical_information = float(self.templates[0, :, 0].mean())
 
-        by_series = self.templates.reshape(n_templates, n_series, -1, width)
+        by_series = self.templates.reshape(n_templates, self.n_series, -1, width)
         share_a_band = bool((by_series == by_series[:, :1]).all())
         if share_a_band:
             self.templates = by_series[:, 0].copy()
-        if sparse.issparse(coupling):
-            with_score = sparse.hstack([coupling, sparse.csr_array(score)], format="csr")
-        else:
-            with_score = np.hstack([coupling, score])
-        self._columns = _DistinctColumns(with_score[self.order], n_series, share_a_band=share_a_band)
+        self._columns = _DistinctColumns(self.with_score[self.order], self.n_series, share_a_band=share_a_band)
         self.solved_cells = sum(own.size for _, own in self._columns.stretches)
+
+    @property
+    def with_score(self) -> Matrix:
+        if sparse.issparse(self.coupling):
+            return sparse.hstack([self.coupling, sparse.csr_array(self.score)], format="csr")
+        return np.hstack([self.coupling, self.score])
 
     @property
     def cells(self) -> int:
         return max(self.templates[0].size, len(self.order))
 
     def root(self, weight: Floats, priors: Sequence[Precision]) -> BandRoot:
-        values = [prior.values for prior in priors if isinstance(prior, Tridiagonal)]
-        bands = np.vstack([weight, *values]).T @ self.templates.reshape(len(self.templates), -1)
+        bands = np.vstack([weight, prior_values(priors)]).T @ self.templates.reshape(len(self.templates), -1)
         root = BandRoot(bands.reshape(-1, *self.templates.shape[1:]), self.order, self.places)
         if self.is_exact:
-            root.log_determinant[_is_lost(weight * self._typical_information, priors)] = np.nan
+            root.log_determinant[self.is_lost(weight, priors)] = np.nan
         return root
+
+    def is_lost(self, weight: Floats, priors: Sequence[Precision]) -> Bools:
+        return _is_lost(weight * self._typical_information, priors)
 
     def reductions(self, root: BandRoot) -> Floats:
         size = self.coupling.shape[1] + 1
@@ -129,7 +138,7 @@ class WeightedRows:
 
     def fitted(self, weights: Floats, errors: Floats, priors: Sequence[Precision]) -> tuple[BandRoot, Floats, Floats]:
         """Their root, their whitened mean, and the weighted squares of the `errors` that they leave, with their own."""
-        values = np.vstack([prior.values for prior in priors if isinstance(prior, Tridiagonal)])
+        values = prior_values(priors)
         bands = values.T @ self.templates.reshape(len(values), -1)
         bands += (self._products @ weights).T
         root = BandRoot(bands.reshape(-1, *self.templates.shape[1:]), self.order, self.places)

@@ -27,6 +27,8 @@ def is_worth_interpolating(approximation: Approximation) -> bool:
     expansion, priors = approximation.expansion, approximation.priors
     if expansion.outer is None or not approximation.is_stacked or len(priors.heavy):
         return False
+    if expansion.target.weighted_rows is not None:  # then most moves need nothing of the outer block
+        return True
     return expansion.outer.solved_cells - 2 * len(expansion.outer.score) > _LEAST_SAVING
 
 
@@ -69,26 +71,12 @@ class Interpolated(Approximation):
         expansion, weight = self.expansion, self.expansion.weight(theta)
         assert expansion.outer is not None
         outer = expansion.outer.root(weight, precision.terms[self.first_outer :])
-        return Conditional(expansion, weight, *self.inner_given(theta, precision), outer)
+        return Conditional(expansion, weight, *self.inner_given(theta), outer)
 
-    def inner_given(self, theta: Floats, precision: LatentPrecision) -> tuple[Floats, Root]:
+    def inner_given(self, theta: Floats) -> tuple[Floats, Root]:
         values, size = self._weights @ self._features(theta), self.expansion.n_inner
         mean, log_scales, below = np.split(values, [size, 2 * size])
         return mean, RelativeRoot(self.reference, log_scales, below.reshape(size, size, -1))
-
-    def log_marginal_given(self, theta: Floats, standard: Floats) -> Floats:
-        """For a Gaussian, the density of `theta` and the inner block's `standard` values, over their standard normal.
-
-        With the exact conditional, this is `log_marginal` whatever they are.
-        """
-        precision, density = self.priors.precision(theta)
-        conditional = self.given(theta, precision)
-        inner, weight = conditional.inner_mean + conditional.inner.spread(standard), conditional.weight
-        curvature = weight * (self.expansion.inner @ inner) + precision.first(self.first_outer).times(inner)
-        whitened = conditional.whitened_outer_mean(inner)
-        gain = column_dots(inner, self.inner_score(weight, precision) - curvature / 2)
-        gain += (column_dots(whitened, whitened) + column_dots(standard, standard)) / 2
-        return self.with_likelihood(theta, precision, conditional, density + gain)
 
     def _coordinates(self, theta: Floats) -> Floats:
         points, sds = self._chart.from_theta(theta)[0], [*self._chart.shares, *self._chart.sds]
@@ -97,7 +85,8 @@ class Interpolated(Approximation):
 
     def _features(self, theta: Floats) -> Floats:
         standard = np.clip((self._coordinates(theta) - self._centre) / self._unit, *self._ends)
-        squares = ((self._knots[:, :, None] - standard[self._curved, None]) ** 2).sum(axis=0)
+        knots, curved = self._knots, standard[self._curved]
+        squares = np.abs(column_dots(knots, knots)[:, None] + column_dots(curved, curved) - 2 * knots.T @ curved)
         return np.vstack([squares * np.sqrt(squares), np.ones(theta.shape[1]), standard])
 
 

@@ -32,13 +32,14 @@ def move_without_paths(
 ) -> tuple[State, Floats]:
     """Also gives each chain's mean chance of accepting a step."""
     (approximation,), theta, latent = regions.approximations, state.frame.theta, state.position.latent
-    target, chances = approximation.expansion.target, []
+    target = approximation.expansion.target
+    chances: list[Floats] = []
     has_heavy_tails = target.problem.family.has_heavy_tails
     for _ in range(_SWEEPS_UNDER_HEAVY_TAILS if has_heavy_tails else 1):
         if has_heavy_tails:
             theta = _moved_given_residuals(target, rng, theta, latent)
         chains = Collapsed(approximation, proposal, rng, theta, latent)
-        chances += [chains.move(rng.uniform(0.2, 1.2, theta.shape[1]).clip(max=1)) for _ in range(_STEPS_A_SWEEP)]
+        chances += map(chains.move, rng.uniform(0.2, 1.8, (_STEPS_A_SWEEP, theta.shape[1])))
         theta, latent = chains.point.theta, chains.draw_latent()
     return State.of(target, Frame.at(target, regions, theta, proposal), latent), np.mean(chances, axis=0)
 
@@ -87,16 +88,17 @@ class Collapsed:
         self.target, expansion = approximation.expansion.target, approximation.expansion
         assert self.target.weighted_rows is not None
         self.rows = self.target.weighted_rows
-        mean, root = approximation.inner_given(theta, self.target.priors.precision(theta)[0])
+        mean, root = approximation.inner_given(theta)
         self._origin = expansion.origin[: expansion.n_inner]
         self._standard_inner = root.standardise(latent[: expansion.n_inner] - self._origin - mean)
         self._standard_mixing = self._draw_mixing(theta, latent) if self.target.problem.family.has_heavy_tails else None
         self.point = self._at(theta.copy())
 
     def move(self, length: Floats) -> Floats:
-        """A Metropolis step of `length`, where 1 is a fresh draw. Gives the chance of accepting it."""
+        """A Metropolis step of `length`, or over 1 a fresh draw. Gives the chance of accepting it."""
         theta, size = self.point.theta.copy(), self.proposal.size
-        theta[:size] = self.proposal.step_from(self.rng, theta[:size], length)
+        stepped = self.proposal.step_from(self.rng, theta[:size], np.minimum(length, 1))
+        theta[:size] = np.where(length > 1, self.proposal.draw(self.rng, len(length)), stepped)
         proposed = self._at(theta)
         gain = finite_or_lowest(proposed.log_weight - self.point.log_weight)
         self.point = choose(self.point, proposed, -self.rng.standard_exponential(len(gain)) < gain)
@@ -118,7 +120,7 @@ class Collapsed:
     def _at(self, theta: Floats) -> _Point:
         likelihood, priors, size = self.target.likelihood, self.target.priors, len(self._origin)
         precision, density = priors.precision(theta)
-        mean, root = self.approximation.inner_given(theta, precision)
+        mean, root = self.approximation.inner_given(theta)
         latent = np.zeros((self.target.units.n_latent, theta.shape[1]))
         latent[:size] = self._origin + mean + root.spread(self._standard_inner)
         deviations, first_path = latent[:size] - priors.location[:size], self.approximation.first_outer
