@@ -70,3 +70,8 @@ def test_odd_rows_spoil_no_others(rng):
 def test_too_few_draws_give_no_figures(rng):
     assert np.isnan(convergence_table(rng.normal(size=(2, 12)), 4)).all()
     assert convergence_table(np.empty((0, 400)), 4).shape == (0, 3)
+
+
+def test_draws_that_differ_only_in_their_last_bits_keep_their_ranks(rng):
+    steps = np.round(100 * autoregressive(rng.normal(size=(3, 4000)), 0.5))
+    assert_allclose(convergence_table(2.0**40 + steps / 2**10, 4), convergence_table(steps, 4))

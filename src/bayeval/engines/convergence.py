@@ -11,9 +11,9 @@ import numpy as np
 from bayeval.support.arrays import Bools, Floats, Ints
 from bayeval.support.workers import map_in_threads
 
-_BLOCK_CELLS = 64_000  # a block's working arrays stay in the cache
+_BLOCK_CELLS = 160_000
 _TAIL_SHARES = (0.05, 0.95)
-_FEW_LAGS = (8, 48)  # enough for chains that mix well; the others get every lag, by FFT
+_FEW_LAGS = (10, 48)  # enough for chains that mix well; the others get every lag, by FFT
 
 
 def convergence_table(values: Floats, chains: int) -> Floats:
@@ -32,8 +32,7 @@ def convergence_table(values: Floats, chains: int) -> Floats:
 @np.errstate(all="ignore")
 def _block_table(values: Floats, chains: int) -> Floats:
     series = _split_chains(np.asarray(values, dtype=float), chains)
-    order = _flat_positions(series.reshape(len(series), -1).argsort())
-    ordered = series.take(order)
+    ordered, order = _sorted(series.reshape(len(series), -1))
     every_draw = ordered if series.size == values.size else np.sort(values)  # splitting drops a chain's middle draw
     last = every_draw.shape[1] - 1
 
@@ -59,6 +58,25 @@ def _split_chains(values: Floats, chains: int) -> Floats:
     series = np.empty((len(values), half, 2 * chains))
     series[..., :chains], series[..., chains:] = by_chain[:, :half], by_chain[:, -half:]
     return series
+
+
+def _sorted(rows: Floats) -> tuple[Floats, Ints]:
+    """Each row in order, and the flat positions that its values came from.
+
+    A sort takes a third of the time of an argsort, so each value carries its column in its last bits.
+    """
+    last_bits = (1 << rows.shape[1].bit_length()) - 1
+    keys = rows.view(np.int64) & ~last_bits
+    keys |= np.arange(rows.shape[1])
+    keys.view(float).sort()
+    keys &= last_bits
+    order = _flat_positions(keys)
+    if np.isfinite(rows.sum()):  # else those bits may be lost
+        ordered = rows.take(order)
+        if (ordered[:, 1:] >= ordered[:, :-1]).all():  # unless values differ in those bits alone
+            return ordered, order
+    order = _flat_positions(rows.argsort())
+    return rows.take(order), order
 
 
 def _flat_positions(columns: Ints) -> Ints:
