@@ -101,12 +101,14 @@ OTHER_GROUPS = [
     Case("mlmRev/Contraception", "use ~ age + urban + (1 | district)", "binomial"),
     Case("lme4/grouseticks", "TICKS ~ cHEIGHT + (1 | BROOD)", "poisson"),
     Case("MASS/epil", "y ~ lbase + trt + lage + (1 | subject)", "neg_binomial_2"),
+    Case("geepack/ohio", "resp ~ age + smoke + (1 | id)", "binomial"),
+    Case("lme4/Arabidopsis", "total_fruits ~ nutrient + amd + (1 | popu) + (1 | gen)", "neg_binomial_2"),
 ]
 # Kept out of all profiling too.
 UNTUNED_GROUPS = [
     Case("mlmRev/Exam", "normexam ~ standLRT + sex + (1 | school)"),
-    Case("geepack/ohio", "resp ~ age + smoke + (1 | id)", "binomial"),
-    Case("lme4/Arabidopsis", "total_fruits ~ nutrient + amd + (1 | popu) + (1 | gen)", "neg_binomial_2"),
+    Case("HSAUR/schizophrenia2", "disorder ~ month + (1 | subject)", "binomial"),
+    Case("AER/Fatalities", "nfatal ~ beertax + unemp + (1 | state)", "poisson"),
 ]
 LOGISTIC_BESIDE_LME4 = [
     Case("simulated/2000-groups", "y ~ x0 + x1 + (1 | g)", "binomial"),

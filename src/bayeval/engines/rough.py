@@ -21,6 +21,7 @@ from bayeval.engines.mcmc.proposals import theta_proposal
 from bayeval.engines.metropolis import joint_density, joint_proposal, suits_one_proposal
 from bayeval.engines.problem import Problem
 from bayeval.engines.settings import Sampling
+from bayeval.model.links import Log
 from bayeval.support.arrays import Floats
 
 ROUGH = "rough"  # in place of a name that `engine=` takes
@@ -49,7 +50,7 @@ def sample_roughly(task: Task) -> Draws:
 def _is_nearly_quadratic(problem: Problem) -> bool:
     """With many rows to a parameter; or for counts and amounts under time terms, where it scores as the chains do."""
     design, family = problem.model.design, problem.family
-    is_plain = family.link.name == "log" and len(family.parameters) <= 1 and not design.submodels
+    is_plain = isinstance(family.link, Log) and len(family.parameters) <= 1 and not design.submodels
     is_large = len(problem.model.rows) >= _ROWS_A_PARAMETER * problem.units.n_latent
     return problem.is_quadratic or is_large or (design.has_time_terms and is_plain)
 

@@ -66,9 +66,11 @@ class Units:
         table, unit = self.model.coefficient_priors, self.model.outcome_sd / self.model.scaling.sds
         location = table.location.copy()
         location[:1] -= self.outcome_centre
-        slopes = np.ones(self.n_fixed - len(location))
+        n_slopes = self.n_fixed - len(location)
         return PriorTable(
-            np.r_[location / unit, 0 * slopes], np.r_[table.scale / unit, slopes], np.r_[table.df, np.inf * slopes]
+            np.r_[location / unit, np.zeros(n_slopes)],
+            np.r_[table.scale / unit, np.ones(n_slopes)],
+            np.r_[table.df, np.full(n_slopes, np.inf)],
         )
 
     def auxiliary_priors(self) -> list[Prior]:

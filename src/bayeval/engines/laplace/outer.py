@@ -69,7 +69,9 @@ class LevelBlock(OuterBlock[BlockRoot]):
         if has_repeats:
             rows = np.ascontiguousarray(blocks.reshape(-1, self.n_levels).T)
             as_bytes = rows.view(f"V{rows.strides[0]}")[:, 0]
-            _, first, self.kinds, counts = np.unique(as_bytes, True, True, True)
+            _, first, self.kinds, counts = np.unique(
+                as_bytes, return_index=True, return_inverse=True, return_counts=True
+            )
             self.distinct, self.counts = blocks[:, :, first], counts.astype(float)
         self.can_reduce_many = self._product_cells() <= _MOST_PRODUCT_CELLS
 

@@ -6,6 +6,7 @@ from bayeval.engines.contract import DeclinedError, Task
 from bayeval.engines.draws import Draws
 from bayeval.engines.laplace.modes import is_far_from_prior, sharing_the_mass
 from bayeval.engines.laplace.outliers import RIVAL_OUTLIERS, RIVAL_OUTLIERS_REMEDY
+from bayeval.engines.stan.programs import has_stan_file
 from bayeval.engines.stan.regression import regression_job
 from bayeval.engines.stan.runner import Job, run_job
 from bayeval.engines.stan.toolchain import find_cmdstan, missing_cmdstan
@@ -19,6 +20,8 @@ _CHAINS_STAYED_APART = 1.02  # an R-hat
 def sample_with_stan(task: Task) -> Draws:
     if find_cmdstan() is None:
         raise DeclinedError(missing_cmdstan(), remedy="Run be.install_cmdstan() once.")
+    if not has_stan_file(task.problem.family):
+        raise DeclinedError("its family has no Stan file", remedy="Use engine='numpy'.")
     program = task.problem.model.design.stan_program
     if program is not None:
         return run_job(_OWN_PROGRAMS[program](task), task.sampling, task.rng)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from bayeval.engines.contract import Task
+from bayeval.engines.contract import DeclinedError, Task
 from bayeval.engines.draws import Draws
 from bayeval.engines.laplace.band import band_order, band_templates
 from bayeval.engines.laplace.climb import Mode
@@ -16,7 +16,8 @@ from bayeval.engines.stan.quadratic import Quadratic, Term, solve
 from bayeval.engines.stan.runner import Job, Output, Tuning
 from bayeval.model.grouping import Grouping
 from bayeval.model.latent import LatentTerm
-from bayeval.model.paths import Autoregression, Path
+from bayeval.model.paths import Autoregression, RandomWalk
+from bayeval.model.smooths import Smooth
 from bayeval.support.arrays import Floats, Ints
 
 
@@ -67,10 +68,15 @@ def latent_job(task: Task) -> Job:
 
 def _kind_and_shape(term: LatentTerm) -> tuple[int, int, int]:
     """The program's `kind`, `p` and `J`."""
-    if isinstance(term, Path):
-        kind = 5 if isinstance(term, Autoregression) else 3 if term.starts_at_zero else 4
-        return kind, term.length, len(term.series.levels)
-    return (1, term.shape[1], term.shape[0]) if isinstance(term, Grouping) else (2, 1, term.size)
+    if isinstance(term, Grouping):
+        return 1, term.shape[1], term.shape[0]
+    if isinstance(term, Smooth):
+        return 2, 1, term.size
+    if isinstance(term, RandomWalk):
+        return 3 if term.starts_at_zero else 4, term.length, len(term.series.levels)
+    if isinstance(term, Autoregression):
+        return 5, term.length, len(term.series.levels)
+    raise DeclinedError(f"its Stan program has no term like {term.label}", remedy="Use engine='numpy'.")
 
 
 def _term_priors(task: Task, terms: list[LatentTerm]) -> dict[str, Any]:

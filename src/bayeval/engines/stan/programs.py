@@ -63,6 +63,10 @@ def family_number(family: Family) -> int:
     return [(known.name, known.link) for known in REGISTERED].index((family.name, family.link)) + 1
 
 
+def has_stan_file(family: Family) -> bool:
+    return (PROGRAMS / f"families/{family.stan_name}.stan").is_file()
+
+
 def program_source(program: str) -> str:
     """The program with its includes written out, so that the cache key covers them."""
 
@@ -77,7 +81,7 @@ def _read(path: str) -> str:
 
 
 def _families(is_extended: bool) -> str:
-    families = REGISTERED if is_extended else BASIC
+    families = [family for family in (REGISTERED if is_extended else BASIC) if has_stan_file(family)]
     snippets = {family.stan_name: _read(f"families/{family.stan_name}.stan") for family in families}
     branches: dict[str, str] = dict.fromkeys(("inverses", "jacobians", "priors", "totals", "rows"), "")
     for family in families:
