@@ -26,8 +26,10 @@ from bayeval.report import evidence
 
 matplotlib.use("agg")
 
-SIZES = {"100": Size(100), "10000": Size(10_000), "million": Size(1_000_000, draws=400)}
+# A million rows get few draws, though enough that a whole matrix of them is past its limit, as it is by default.
+SIZES = {"100": Size(100), "10000": Size(10_000), "million": Size(1_000_000, draws=600)}
 
+_SHORT_SECONDS = 0.7
 _EVALUATED = {"gaussian": 10_000, "binomial": 10_000, "poisson": 10_000, "group intercepts": 10_000}
 _EVALUATED |= dict.fromkeys(["neg_binomial_2", "student_t", "gamma", "ordinal", "hurdle_lognormal", "rw"], 2000)
 
@@ -58,10 +60,10 @@ def _once(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def _seconds(work: Callable[[], object], repeats_under: float = 0.5) -> float:
+def _seconds(work: Callable[[], object]) -> float:
     """A short call is repeated, since its first run may have imported something."""
     first = _once(work)
-    return min(first, _once(work)) if first < repeats_under else first
+    return min(first, _once(work)) if first < _SHORT_SECONDS else first
 
 
 def _is_chosen(options: Options, model: Model, call: str) -> bool:
@@ -134,7 +136,6 @@ def growth(options: Options) -> Iterator[Row]:
             with _inputs(model, small) as fewer, _inputs(model, large) as more:
                 for call in calls:
                     if options.only in f"{dimension} {model.name}: {call.name}":
-                        before = _seconds(call.prepare(fewer), repeats_under=1)
-                        after = _seconds(call.prepare(more), repeats_under=0.2)
+                        before, after = _seconds(call.prepare(fewer)), _seconds(call.prepare(more))
                         case, figures = f"{model.name}: {call.name}", f"{before:.3g} s to {after:.3g} s"
                         yield Row(f"Time for ten times the {dimension}", case, after / before, figures)

@@ -132,7 +132,8 @@ def sorted_quantile(ordered: Floats, share: float) -> Floats:
 
 def _sorted(outcomes: Floats, discrete: bool) -> Floats:
     """In place. Counts that single precision holds exactly are sorted in it, in a quarter of the time."""
-    if discrete and outcomes.max(initial=0) < 2**24 and ((single := outcomes.astype(np.float32)) == outcomes).all():
+    is_small = discrete and max(outcomes.max(initial=0), -outcomes.min(initial=0)) < 2**24
+    if is_small and ((single := outcomes.astype(np.float32)) == outcomes).all():
         single.sort(axis=1)
         outcomes[:] = single
     else:
