@@ -48,3 +48,8 @@ def test_skewed_amounts_are_drawn_on_log_axes_with_their_zeros():
     axes = drawn(distribution_figures.accuracy(on_fitted_rows(fit, Request())))
     assert axes.get_yscale() == "symlog"
     assert axes.get_ylim()[0] <= 0 < y.max() <= axes.get_ylim()[1]
+
+
+def test_a_model_of_cutpoints_alone_has_a_page():
+    fit = be.stan_glm("y ~ 1", {"y": np.arange(30) % 3}, "ordinal", seed=1)
+    assert "uniform over the class probabilities" in text_of(be.evaluate(be.cv_kfold(fit, k=2)))

@@ -39,10 +39,10 @@ def summary_of(fit: Fit, scale: str) -> Summary:
     if len(priors) > _MOST_PRIORS:
         note += f" These are {_MOST_PRIORS} of {len(priors):,}; prior_summary has them all."
         priors = pd.concat([priors.head(_MOST_PRIORS - 5), priors.tail(5)])
-    texts = pd.DataFrame({"prior": [_prior_text(row) for _, row in priors.iterrows()]}, priors.index)
+    texts = {name: _prior_text(row) for name, row in priors.iterrows()}
     if is_cutpoint.any():
-        texts.loc["cutpoints"] = "all class probabilities equally likely"
-    return Summary(*_effects(fit, scale), texts, note)
+        texts["cutpoints"] = "uniform over the class probabilities"
+    return Summary(*_effects(fit, scale), pd.Series(texts, name="prior").rename_axis("parameter").to_frame(), note)
 
 
 def _priors_note(fit: Fit) -> str:
