@@ -49,7 +49,7 @@ def _priors_note(fit: Fit) -> str:
     model = fit.model
     note = "What the model assumed before it saw the data."
     if not model.family.is_location_scale:
-        note += f" Coefficients are on the {model.family.link.name} scale."
+        note += f" The formula's coefficients are on the {model.family.link.name} scale."
     if model.design.has_intercept and model.scaling.centres.any():
         note += " The Intercept's prior applies with the predictors at their means."
     return note

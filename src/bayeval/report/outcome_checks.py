@@ -109,7 +109,8 @@ def _range(totals: Totals) -> Check:
     if totals.y.max() <= 1:
         outside, where = outside + totals.above_one, "below 0 or above 1"
     share = outside.mean() / n_rows
-    numbers = f"{share:.{int(share < 0.1)}%} of simulated outcomes are {where}, and none of the {n_rows:,} real ones"
+    percent = "under 0.1%" if share < 0.001 else f"{share:.{int(share < 0.1)}%}"
+    numbers = f"{percent} of simulated outcomes are {where}, and none of the {n_rows:,} real ones"
     statement = f"The model predicts values outside the outcome's range: {numbers}."
     test = Test(_excess(0, outside, -1, n_rows), share / thresholds.SHARE_OF_ROWS, statement, Fault("range"))
     return Check(WRONG, "range", [test], f"Predictions do not clearly leave the outcome's range: {numbers}.")
