@@ -34,6 +34,7 @@ CASES = [
     Case("gaussian", "s(x, k=6)"),
     Case("poisson", "ar(t | store)"),
     Case("poisson", "rw(t) + s(x, k=6)"),
+    Case("gaussian", "rw(t | store) + ar(t | store)"),  # long enough for the interpolation and the sweep
 ]
 
 

@@ -201,6 +201,32 @@ def test_a_path_may_all_but_replace_a_gammas_noise(series):
     assert not be.stan_glm("exp(y / 4) ~ x + ar(date)", series, "gamma", seed=1, engine="numpy").troubles
 
 
+def test_a_hurdles_amounts_have_the_posterior_of_a_gaussian_on_their_logs(series):
+    is_zero = series.day % 4 == 2
+    amounts = series.assign(y=np.exp(series.y) * ~is_zero)
+    hurdle, logs = (
+        be.stan_glm(FORMULA, amounts, "hurdle_lognormal", seed=1),
+        be.stan_glm(FORMULA, series[~is_zero], seed=1),
+    )
+    assert not hurdle.troubles
+    assert (abs(hurdle.draws[logs.draws.columns].mean() - logs.draws.mean()) < 0.2 * logs.draws.std()).all()
+
+
+@pytest.mark.parametrize("family", ["beta", "zero_inflated_poisson"])
+def test_a_simulated_path_is_recovered(family, rng):
+    x, path = rng.normal(size=60), rng.normal(0, 0.2, 60).cumsum()
+    mean = stats.logistic.cdf(eta := 0.4 * x + path)
+    outcomes = {
+        "beta": rng.beta(30 * mean, 30 * (1 - mean)),
+        "zero_inflated_poisson": rng.poisson(20 * np.exp(eta)) * (rng.random(60) > 0.25),
+    }
+    fit = be.stan_glm("y ~ x + rw(t) + ar(t)", {"t": range(60), "x": x, "y": outcomes[family]}, family, seed=1)
+    draws = be.posterior_linpred(fit) - be.posterior_linpred(fit).mean(axis=1, keepdims=True)
+    assert not fit.troubles
+    assert abs(fit.draws.x.mean() - 0.4) < 3 * fit.draws.x.std()
+    assert 0.3 < np.mean((eta - eta.mean() - draws.mean(axis=0)) ** 2 / draws.var(axis=0)) < 2
+
+
 def test_shuffled_rows_and_other_units_give_the_same_model(series):
     plain = be.stan_glm(FORMULA, series, seed=1)
     messy = series.sample(frac=1, random_state=0).assign(y=lambda rows: 1e6 * rows.y)

@@ -28,14 +28,14 @@ _NOISE_SPREAD = np.array([[1.3, 0.0], [-0.5, 0.9]])
 
 
 def move_without_paths(
-    regions: Regions, proposal: Mixture, state: State, rng: np.random.Generator
+    regions: Regions, proposal: Mixture, state: State, rng: np.random.Generator, repeats: int
 ) -> tuple[State, Floats]:
     """Also gives each chain's mean chance of accepting a step."""
     (approximation,), theta, latent = regions.approximations, state.frame.theta, state.position.latent
     target = approximation.expansion.target
     chances: list[Floats] = []
     has_heavy_tails = target.problem.family.has_heavy_tails
-    for _ in range(_SWEEPS_UNDER_HEAVY_TAILS if has_heavy_tails else 1):
+    for _ in range(repeats * (_SWEEPS_UNDER_HEAVY_TAILS if has_heavy_tails else 1)):
         if has_heavy_tails:
             theta = _moved_given_residuals(target, rng, theta, latent)
         chains = Collapsed(approximation, proposal, rng, theta, latent)

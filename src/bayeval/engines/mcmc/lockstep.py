@@ -108,7 +108,7 @@ def advance(
             if len(target.priors.heavy):
                 state = redraw_mixing(target, regions, state, rng, proposal)
             if proposal is not None and target.weighted_rows is not None:
-                state, acceptance = move_without_paths(regions, proposal, state, rng)
+                state, acceptance = move_without_paths(regions, proposal, state, rng, tuning.theta_moves)
                 record.fresh_acceptance.append(acceptance)
                 record.local_acceptance.append(acceptance)
             elif proposal is not None:

@@ -26,6 +26,7 @@ from bayeval.support.workers import map_in_threads
 
 _ROUND_FOR_BRANCHES = 36  # of time terms, which chains take longer to find
 _SLOW_ON_BRANCHES = 0.9  # a persistence that hides any drift, and makes more warm-up cheap beside the thinning
+_ROUNDS_FROM_NORMAL_NOISE = 4  # short ones, since that start is far off and the proposal must keep up
 _MOST_ROUNDS = 8
 _AVERAGED_POINTS = 128
 _MOST_AVERAGED_CELLS = 10_000_000
@@ -74,6 +75,10 @@ class Warmup:
         """Rounds of `length` iterations, until `theta` has stopped drifting."""
         has_branches = self._has_time_terms
         length = max(length, _ROUND_FOR_BRANCHES) if has_branches else length
+        if self.target.weighted_rows is not None and self.target.problem.family.has_heavy_tails:
+            length //= 3  # an iteration is several sweeps
+            for _ in range(_ROUNDS_FROM_NORMAL_NOISE):
+                self._adapt(self._round(length // 3, tick))
         can_catch_up = not has_branches and len(self.tuning.regions.centres) == 1
         for _ in range(_MOST_ROUNDS):
             may_lag = self._adapt(self._round(length // 2, tick)) or self.persistence > 0.55
