@@ -132,12 +132,14 @@ def sorted_quantile(ordered: Floats, share: float) -> Floats:
 
 def _sorted(outcomes: Floats, discrete: bool) -> Floats:
     """In place. Counts that single precision holds exactly are sorted in it, in a quarter of the time."""
-    is_small = discrete and max(outcomes.max(initial=0), -outcomes.min(initial=0)) < 2**24
-    if is_small and ((single := outcomes.astype(np.float32)) == outcomes).all():
-        single.sort(axis=1)
-        outcomes[:] = single
-    else:
-        outcomes.sort(axis=1)
+    if discrete:
+        with np.errstate(over="ignore"):
+            single = outcomes.astype(np.float32)
+        if (single == outcomes).all():
+            single.sort(axis=1)
+            outcomes[:] = single
+            return outcomes
+    outcomes.sort(axis=1)
     return outcomes
 
 

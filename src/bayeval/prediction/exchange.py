@@ -96,7 +96,12 @@ def _holds_means(name: str, draws: Floats, outcome: pd.Series, parameters: dict[
 
 
 def _group(idata: Any, name: str) -> dict[str, Any]:
-    return dict(idata[name].data_vars) if name in idata else {}
+    """Its bare variables, since xarray looks through all of them to label any one."""
+    if name not in idata:
+        return {}
+    group = idata[name]
+    variables = group.variables
+    return {key: variables[key] for key in group.data_vars}
 
 
 def from_cmdstanpy(
