@@ -185,6 +185,13 @@ def test_a_rough_interpolation_leaves_the_posterior_as_it_is(fit, monkeypatch):
     assert not disagreements(rough, be.update(fit, seed=3))
 
 
+@pytest.mark.parametrize("formula", ["y ~ 0 + rw(date)", "y ~ s(x) + rw(date) + ar(date)"])
+def test_a_gaussian_needs_no_trajectories_with_no_coefficients_or_a_smooth_that_vanishes(formula):
+    fit = be.stan_glm(formula, simulated(200), seed=1)
+    assert not fit.troubles
+    assert not fit.posterior.health.trajectories
+
+
 @pytest.mark.parametrize("rho", [0.0, 0.99])
 def test_a_correlation_near_either_end_samples_without_trouble(rho):
     assert not be.stan_glm(FORMULA, simulated(200, rho=rho), seed=1, engine="numpy").troubles

@@ -75,8 +75,9 @@ class Interpolated(Approximation):
 
     def inner_given(self, theta: Floats) -> tuple[Floats, Root]:
         values, size = self._weights @ self._features(theta), self.expansion.n_inner
-        mean, log_scales, below = np.split(values, [size, 2 * size])
-        return mean, RelativeRoot(self.reference, log_scales, below.reshape(size, size, -1))
+        standard_mean, log_scales, below = np.split(values, [size, 2 * size])
+        root = RelativeRoot(self.reference, log_scales, below.reshape(size, size, theta.shape[1]))
+        return root.spread(standard_mean), root
 
     def _coordinates(self, theta: Floats) -> Floats:
         points, sds = self._chart.from_theta(theta)[0], [*self._chart.shares, *self._chart.sds]
@@ -91,10 +92,14 @@ class Interpolated(Approximation):
 
 
 def _exact_inner(exact: Approximation, theta: Floats) -> tuple[Floats, Floats]:
-    """Its mean, and the W of its root: NaN where rounding decides."""
+    """Its mean in its own standard units, and the W of its root: NaN where rounding decides.
+
+    In those units an error does no more harm where a term's sd is next to 0.
+    """
     conditional = exact.exactly_given(theta, exact.priors.precision(theta)[0])[0]
     assert isinstance(conditional.inner, StackedRoot)
-    return conditional.inner_mean + 0 * conditional.log_jacobian, conditional.inner.inverse
+    mean = conditional.inner.standardise(conditional.inner_mean)
+    return mean + 0 * conditional.log_jacobian, conditional.inner.inverse
 
 
 def _anchored(exact: Approximation, reference: Floats, theta: Floats) -> tuple[Floats, Floats]:
@@ -105,7 +110,7 @@ def _anchored(exact: Approximation, reference: Floats, theta: Floats) -> tuple[F
         relative = np.einsum("aks,kb->abs", inverse, undo, optimize=True)
         scales = np.einsum("aas->as", relative)
         below = relative / scales[:, None] * np.tri(len(mean), k=-1)[..., None]
-        parts.append(np.vstack([mean, np.log(scales), below.reshape(-1, mean.shape[1])]))
+        parts.append(np.vstack([mean, np.log(scales), below.reshape(len(mean) ** 2, mean.shape[1])]))
     values = np.hstack(parts)
     is_finite = np.isfinite(values).all(axis=0)
     return theta[:, is_finite], values[:, is_finite]

@@ -76,9 +76,9 @@ class Warmup:
         has_branches = self._has_time_terms
         length = max(length, _ROUND_FOR_BRANCHES) if has_branches else length
         if self.target.weighted_rows is not None and self.target.problem.family.has_heavy_tails:
-            length //= 3  # an iteration is several sweeps
+            length = 2 * length // 3  # an iteration is several sweeps
             for _ in range(_ROUNDS_FROM_NORMAL_NOISE):
-                self._adapt(self._round(length // 3, tick))
+                self._adapt(self._round(length // 6, tick))
         can_catch_up = not has_branches and len(self.tuning.regions.centres) == 1
         for _ in range(_MOST_ROUNDS):
             may_lag = self._adapt(self._round(length // 2, tick)) or self.persistence > 0.55
