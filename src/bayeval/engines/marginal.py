@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
 _MOST_THINNING = 32
 _BLOCK_CELLS = 2**17
-_FIRST_ANCHORS, _MORE_ANCHORS = 30, 10
 
 
 def sample_marginally(task: Task) -> Draws:
@@ -49,8 +48,8 @@ def sample_marginally(task: Task) -> Draws:
             else:
                 density = _SweptDensity.if_quicker(density)
                 with np.errstate(all="ignore"):
-                    fitting = Annealing(density.weigh, proposal, task.rng)
-                    fitting.run(density.anchor)
+                    fitting = Annealing(density.weigh, density.anchor, proposal, task.rng)
+                    fitting.run()
                     chains = run_costly_chains(fitting, sampling.chains, sampling.per_chain, _MOST_THINNING)
         except PoorProposalError as failure:
             raise DeclinedError(str(failure)) from None
@@ -127,9 +126,9 @@ class _SweptDensity(_Density):
 
     def anchor(self, theta: Floats) -> None:
         if isinstance(self.approximation, Interpolated):
-            self.approximation = self.approximation.also_at(theta[:, :_MORE_ANCHORS])
+            self.approximation = self.approximation.also_at(theta)
         else:
-            self.approximation = Interpolated.between(self.approximation, theta[:, :_FIRST_ANCHORS])
+            self.approximation = Interpolated.between(self.approximation, theta)
 
     def draw_latent(self, points: Floats, rng: np.random.Generator) -> Floats:
         expansion, units = self.approximation.expansion, self.task.problem.units

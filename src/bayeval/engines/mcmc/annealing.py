@@ -18,11 +18,12 @@ from bayeval.support.arrays import Floats
 _POWERS = (0.12, 0.25, 0.5, 0.75, 0.9)
 _MOST_ROUNDS_AT_FULL_POWER = 4
 _POINTS_PER_AXIS = 100
+_FEW_ANCHORS, _MANY_ANCHORS = 12, 36
 _GOOD_EFFICIENCY = 0.72
 _MOST_COMPONENTS, _NEW_COMPONENTS = 24, 5
 _POINTS_PER_NUMBER = 2.0  # effective ones, for each number that a component fits
 _FITTED_POINTS = 1500
-_DEFENDING_SHARE = 0.14
+_DEFENDING_SHARE, _SCOUTING_SHARE = 0.14, 0.08
 _SMALL_STEP, _LASTING_ANGLE = 0.12, 1.35
 _MARGIN = 1.1  # on the fitted spreads, since a proposal that is too narrow does the more harm
 
@@ -42,13 +43,20 @@ class _Round:
 
 
 class Annealing:
-    """`weigh` turns `theta` into points, which begin with it, and gives their log density."""
+    """`weigh` turns `theta` into points, which begin with it, and gives their log density.
+
+    Where that rests on an interpolation, `anchor` makes it exact at some `theta`.
+    """
 
     def __init__(
-        self, weigh: Callable[[Floats], tuple[Floats, Floats]], start: Mixture, rng: np.random.Generator
+        self,
+        weigh: Callable[[Floats], tuple[Floats, Floats]],
+        anchor: Callable[[Floats], object],
+        start: Mixture,
+        rng: np.random.Generator,
     ) -> None:
         assert isinstance(start.chart, Chart)
-        self.weigh, self.chart, self.rng = weigh, start.chart, rng
+        self.weigh, self.anchor, self.chart, self.rng = weigh, anchor, start.chart, rng
         modes = tuple(replace(mode, share=0.5 * mode.share) for mode in start.body)
         widened = [replace(mode, spread=mode.spread / np.sqrt(_POWERS[0])) for mode in modes]
         anywhere = _anywhere(self.chart, start.body[0])
@@ -56,19 +64,20 @@ class Annealing:
         self.fitted = list(self.proposal.body)
         self.rounds: list[_Round] = []
 
-    def run(self, visit: Callable[[Floats], object]) -> None:
-        """`visit` is shown each round's `theta` before it is weighed."""
+    def run(self) -> None:
         count = _POINTS_PER_AXIS * self.proposal.size
         for power in (*_POWERS, *[1.0] * _MOST_ROUNDS_AT_FULL_POWER):
-            self.propose(count, visit)
+            self.propose(count, is_refitted=True)
             self.refit(power)
             if power == 1 and self.rounds[-1].weights(power).sum() > _GOOD_EFFICIENCY * count:
                 break
 
-    def propose(self, count: int, visit: Callable[[Floats], object] = id) -> tuple[Floats, Floats]:
-        """Points, and their log weights."""
+    def propose(self, count: int, *, is_refitted: bool = False) -> tuple[Floats, Floats]:
+        """Points, and their log weights. Those since the last that `is_refitted` can be joined."""
         theta = self.proposal.draw(self.rng, count)
-        visit(theta)
+        if is_refitted:
+            is_usual = 0 < len(self.rounds) <= len(_POWERS)  # a later round means that the weights were uneven
+            self.anchor(theta[:, : _FEW_ANCHORS if is_usual else _MANY_ANCHORS])
         points, log_target = self.weigh(theta)
         (charted, log_jacobian), log_proposal = self.chart.from_theta(theta), self.proposal.log_density(theta)
         self.rounds.append(_Round(charted, log_target - log_jacobian, log_proposal - log_jacobian))
@@ -85,7 +94,10 @@ class Annealing:
         points, weights = points[:, kept], weights[kept] / chances[kept]
         weights /= weights.sum()
         self.fitted = _refitted(_grown(self.fitted, self.rounds[-1], power, effective), points, weights)
-        self.proposal = replace(self.proposal, body=(*self.fitted, *_defences(self.chart, points, weights)))
+        body = [*self.fitted, *_defences(self.chart, points, weights)]
+        if power < 1 and (scout := _in_place_of_the_walk(self.chart, points, weights)):
+            body = [*(replace(part, share=(1 - scout.share) * part.share) for part in body), scout]
+        self.proposal = replace(self.proposal, body=tuple(body))
 
 
 def fitted_to_chains(proposal: Mixture, theta: Floats, effective: float) -> Mixture:
@@ -132,6 +144,19 @@ def _defences(chart: Chart, points: Floats, weights: Floats) -> list[Component]:
             own_sds[correlation] = np.pi / 2 - _LASTING_ANGLE
             parts.append((own_centre, own_sds))
     return [Component(_DEFENDING_SHARE / len(parts), at[:, None], np.diag(spread)) for at, spread in parts]
+
+
+def _in_place_of_the_walk(chart: Chart, points: Floats, weights: Floats) -> Component | None:
+    """Where the autoregression takes the walk's steps, a branch too thin to be found by chance."""
+    if len(chart.shares) != 2 or len(chart.correlations) != 1:
+        return None
+    (correlation,), centre = chart.correlations, points @ weights
+    (walk,), step = set(chart.shares) - {correlation - 1}, correlation - 1
+    sds = np.sqrt((points - centre[:, None]) ** 2 @ weights) + 1e-9
+    share = np.clip(centre[walk] / (1 - centre[step]), 1e-3, 0.9)
+    centre[[walk, step, correlation]] = 0.2 * share, 1.1 * share, 1.3
+    sds[[walk, step, correlation]] = 0.2 * share, 0.25 * share, 0.1
+    return Component(_SCOUTING_SHARE, centre[:, None], np.diag(sds))
 
 
 def _grown(body: list[Component], latest: _Round, power: float, effective: float) -> list[Component]:

@@ -119,7 +119,7 @@ def run_costly_chains(fitting: Annealing, chains: int, length: int, most_thinnin
             batch = batch.joined(_Batch(*fitting.propose(needed * (thinning - before))))
         else:
             fitting.refit()
-            batch = _Batch(*fitting.propose(needed * thinning))
+            batch = _Batch(*fitting.propose(needed * thinning, is_refitted=True))
 
 
 def _asked_for(batch: _Batch, states: Ints, chains: int, length: int) -> Chains:
