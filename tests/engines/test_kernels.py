@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import special, stats
 
 import bayeval as be
 from bayeval.engines import hamiltonian
@@ -58,12 +59,14 @@ def test_vast_counts_are_steered_in_double_precision(rng):
     assert hamiltonian._start(task_for("y ~ 1 + (1 | g)", data, "poisson")).tuning.force.likelihood.dtype is float
 
 
-def test_the_proposal_for_an_sd_draws_from_its_own_density(data, rng):
-    proposal = theta_proposal(Regions.of(task_for("hit ~ x + (1 | site)", data, "binomial").modes))
-    grid = np.linspace(-14, 14, 5601)
-    shares = np.cumsum(np.exp(proposal.log_density(grid[None])))
-    drawn = np.sort(proposal.draw(rng, 40_000)[0])
-    assert_allclose(np.searchsorted(drawn, grid) / len(drawn), shares / shares[-1], atol=0.012)
+def test_the_proposal_for_sds_and_correlations_draws_from_its_own_density(data, rng):
+    """Weighted by another density over its own, its draws must have that density's moments."""
+    (mode,) = task_for("hit ~ x + (x | site)", data, "binomial").modes
+    proposal, other = theta_proposal(Regions.of([mode])), stats.norm(mode.theta - 0.3, 0.5)
+    drawn = proposal.draw(rng, 200_000)
+    weights = special.softmax(other.logpdf(drawn).sum(axis=0) - proposal.log_density(drawn))
+    assert_allclose(drawn @ weights, other.mean()[:, 0], atol=0.015)
+    assert_allclose((drawn - other.mean()) ** 2 @ weights, 0.25, atol=0.015)
 
 
 @pytest.mark.parametrize("pupils", [40, 900], ids=["dense coupling", "sparse coupling"])

@@ -58,8 +58,9 @@ class Units:
         counts = [len(term.hyperparameter_names) for term in terms]
         self.hyperparameters = consecutive(self.n_auxiliary, counts)
         self.n_theta = self.n_auxiliary + sum(counts)
-        starts = [place.start for place in self.hyperparameters]
-        self.sds = [start + number for start, term in zip(starts, terms, strict=True) for number in range(term.n_sds)]
+        own = zip(self.hyperparameters, terms, strict=True)
+        self.sds = [slice(place.start, place.start + term.n_sds) for place, term in own]
+        self.sd_axes = [axis for place in self.sds for axis in range(place.start, place.stop)]
 
     def fixed_priors(self) -> PriorTable:
         """Of the coefficients, then of the submodels' slopes, which are standard normal."""

@@ -148,7 +148,11 @@ def _climb_jointly(target: Target, mode: Mode, rounds: int) -> Mode:
 
 
 def climb_theta(
-    log_density: Callable[[Floats], Floats], theta: Floats, free: Ints, steps: int
+    log_density: Callable[[Floats], Floats],
+    theta: Floats,
+    free: Ints,
+    steps: int,
+    until: Callable[[Floats], bool] | None = None,
 ) -> tuple[Floats, float, Floats]:
     """Bounded Newton steps. Gives the point, the gain, and a root of the covariance."""
     total = 0.0
@@ -163,7 +167,7 @@ def climb_theta(
             break
         theta, gain = _uphill(lambda trial: log_density(trial)[0], theta, step, height)
         total += gain
-        if gain < _SMALL_GAIN:
+        if gain < _SMALL_GAIN or (until is not None and until(theta)):
             break
     return theta, total, axes / np.sqrt(values)
 

@@ -110,11 +110,6 @@ def _are_apart(first: Mode, second: Mode) -> bool:
     return bool(max(distances) > 2 or np.abs(gap[size:]).max(initial=0) > 3)
 
 
-def _sds(target: Target) -> list[slice]:
-    places = zip(target.priors.terms, target.units.hyperparameters, strict=True)
-    return [slice(place.start, place.start + term.n_sds) for term, place in places]
-
-
 def _other_ways_to_explain_the_spread(target: Target, mode: Mode) -> Iterator[Start]:
     """From each term's own other starts, and from its sds near 0, where the noise or another term may do its job."""
     if target.problem.is_quadratic and all(term.timeline for term in target.priors.terms):
@@ -128,12 +123,16 @@ def _other_ways_to_explain_the_spread(target: Target, mode: Mode) -> Iterator[St
         for start in term.other_starts(rows)
     ]
     if mode.approximation.is_stacked and (has_rival or starts):
-        starts += [(place, mode.theta[place, 0] - 3) for place in _sds(target)]
+        starts += [(place, mode.theta[place, 0] - 3) for place in target.units.sds]
+
+    def is_back(theta: Floats) -> bool:
+        return not _are_apart(replace(mode, theta=theta), mode)
+
     for place, start in starts:
         theta = mode.theta.copy()
         theta[place, 0] = start
-        theta = climb_theta(mode.approximation.log_marginal, theta, np.arange(target.units.n_theta), 20)[0]
-        if _are_apart(replace(mode, theta=theta), mode):
+        theta = climb_theta(mode.approximation.log_marginal, theta, np.arange(target.units.n_theta), 20, is_back)[0]
+        if not is_back(theta):
             yield mode.latent, theta
 
 
@@ -146,7 +145,7 @@ def _with_the_family_or_a_term_alone(target: Target, start: Start) -> Iterator[S
         theta[axis] = parameter.link(np.array(parameter.vanishes_at))
         settled = climb(target, start[0], theta, held=axis, rounds=8)
         yield settled.latent, settled.theta
-        for place, effects in zip(_sds(target), target.units.effects, strict=True):
+        for place, effects in zip(target.units.sds, target.units.effects, strict=True):
             latent, theta = start[0].copy(), start[1].copy()
             latent[effects], theta[place] = 0.0, theta[place] - 4
             settled = climb(target, latent, theta, held=place.start, rounds=8)
@@ -155,7 +154,7 @@ def _with_the_family_or_a_term_alone(target: Target, start: Start) -> Iterator[S
 
 def _along_each_scale(target: Target, mode: Mode) -> Iterator[Start]:
     """Walk along each of the family's parameters and each sd, and give the peaks on the way."""
-    for axis in [*range(target.units.n_auxiliary), *target.units.sds]:
+    for axis in [*range(target.units.n_auxiliary), *target.units.sd_axes]:
         for step in (_WALK_STEP, -_WALK_STEP):
             here, is_rising, best = mode, False, mode.height
             while abs(here.theta[axis, 0] - mode.theta[axis, 0]) < _LONGEST_WALK:

@@ -9,35 +9,65 @@ import numpy as np
 from bayeval.engines.laplace.chart import Chart
 from bayeval.engines.laplace.regions import Regions
 from bayeval.engines.mcmc.mixture import Component, Coordinates, Mixture
+from bayeval.engines.units import Units
 from bayeval.support.arrays import Floats
+
+_SHIFT_TOGETHER, _SHIFT_ALONE = 0.5, 0.7  # in units of the sds at the mode
+_CORRELATION_MARGIN = 0.3  # as a share of the mode's distance from 1
 
 
 def theta_proposal(regions: Regions) -> Mixture:
-    units = regions.approximations[0].expansion.target.units
+    problem = regions.approximations[0].expansion.target.problem
     parts = zip(regions.shares, regions.centres, regions.spreads, strict=True)
-    chart: Coordinates | None = Chart.of(regions.approximations[0].expansion.target.problem)
-    if chart is None and units.sds:
-        chart = _ShiftedSds(units.sds, np.exp(np.min(regions.centres, axis=0)[units.sds]))
+    chart: Coordinates | None = Chart.of(problem)
+    if chart is None and problem.term_rows:
+        chart = _WithEdges.around(problem.units, np.hstack(regions.centres))
     return Mixture.at([Component(*part) for part in parts], 8.0, chart)
 
 
 @dataclass(frozen=True)
-class _ShiftedSds:
-    """Coordinates with log(sd + shift) for each log sd.
+class _WithEdges:
+    """Where sds may be near 0 or a correlation near 1, `theta` has a long tail, which a proposal would seldom reach and
+    a chain seldom leave. In these coordinates it has an edge instead.
 
-    Where an sd may be near 0, its log has a long tail that a proposal would seldom reach, and a chain seldom leave.
+    A term's sds are moved away from 0, first together and then each alone. A correlation is shrunk a little.
     """
 
-    axes: list[int]
-    shifts: Floats  # a column
+    sds: list[slice]  # by term
+    mode: Floats  # a column, with the smallest of each where there are several
+    correlations: list[int]
+    shrinkages: Floats
+
+    @classmethod
+    def around(cls, units: Units, modes: Floats) -> _WithEdges:
+        correlations = [axis for axis in range(units.n_auxiliary, units.n_theta) if axis not in units.sd_axes]
+        strongest = np.tanh(np.abs(modes[correlations]).max(axis=1, keepdims=True))
+        shrinkages = 1 - _CORRELATION_MARGIN * np.maximum(1 - strongest, 1e-12)
+        return cls(units.sds, modes.min(axis=1, keepdims=True), correlations, shrinkages)
 
     def from_theta(self, theta: Floats) -> tuple[Floats, Floats]:
-        points = theta.copy()
-        points[self.axes] = np.log(np.exp(theta[self.axes]) + self.shifts)
-        return points, (theta - points).sum(axis=0)
+        points, log_jacobian = theta.copy(), np.zeros(theta.shape[1])
+        for place in self.sds:
+            together = np.log(1 + _SHIFT_TOGETHER / self._size(theta, place))
+            alone = np.log(1 + _SHIFT_ALONE * np.exp(self.mode[place] - theta[place] - together))
+            points[place] += together + alone
+            log_jacobian -= together + alone.sum(axis=0)
+        if self.correlations:
+            points[self.correlations] = np.arctanh(self.shrinkages * np.tanh(theta[self.correlations]))
+            slopes = self.shrinkages * (np.cosh(points[self.correlations]) / np.cosh(theta[self.correlations])) ** 2
+            log_jacobian += np.log(slopes).sum(axis=0)
+        return points, log_jacobian
 
     def to_theta(self, points: Floats) -> Floats:
         theta = points.copy()
         with np.errstate(all="ignore"):
-            theta[self.axes] = np.log(np.exp(points[self.axes]) - self.shifts)
+            for place in self.sds:
+                theta[place] += np.log(1 - _SHIFT_ALONE * np.exp(self.mode[place] - points[place]))
+                theta[place] += np.log(1 - _SHIFT_TOGETHER / self._size(theta, place))
+            theta[self.correlations] = np.arctanh(np.tanh(points[self.correlations]) / self.shrinkages)
         return theta
+
+    def _size(self, log_sds: Floats, place: slice) -> Floats:
+        """The root mean square of a term's sds, in units of the mode's."""
+        squares = np.exp(2 * (log_sds[place] - self.mode[place]))
+        return np.sqrt(squares.sum(axis=0) / len(squares))
