@@ -1,5 +1,6 @@
 """Installing the peers, and running one job with one library in a process of its own."""
 
+import compileall
 import hashlib
 import json
 import math
@@ -63,6 +64,8 @@ def command(library: str) -> list[Path]:
         shutil.rmtree(environment, ignore_errors=True)
         install(environment)
         (environment / "installed").touch()
+    if library == "bayeval":  # pip has done this for the peers, but does not for an editable install
+        compileall.compile_dir(HERE.parent / "src", quiet=1)
     return [environment / program, HERE / script]
 
 

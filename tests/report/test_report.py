@@ -185,3 +185,10 @@ def test_the_page_gives_the_verdict_then_the_effects_then_the_problems(rides):
     parts = ["<h1>Rides &amp; weather", str(report.date.year), "How fair?", slope, "Priors", "+ ar(date)", "Details"]
     places = [page.index(part, page.index("<h1>")) for part in parts]
     assert places == sorted(places)
+
+
+def test_mostly_zero_amounts_are_not_said_to_miss_by_zero(rng):
+    sales = rng.lognormal(6, 0.1, 300) * (np.arange(300) % 10 < 3)
+    report = be.evaluate(be.stan_glm("sales ~ 1", pd.DataFrame({"sales": sales}), "hurdle_lognormal", seed=1))
+    (error,) = (finding for finding in report.findings if finding.check == "error")
+    assert "exactly right for 70% of rows, and typically misses the others by 400" in error.statement

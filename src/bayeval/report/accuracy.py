@@ -78,6 +78,15 @@ def accuracy_findings(evidence: Evidence, table: pd.DataFrame, cutoff: float) ->
     yield _against_baseline(evidence)
 
 
+def _typical_miss(rows: ScoredRows, median_error: float) -> str:
+    """Where most rows are 0 and are predicted so, the median error is 0, which says nothing of the others."""
+    errors = np.abs(rows.y - rows.columns["median"])
+    if median_error or not errors.any():
+        return f"typically misses by {_two_digits(median_error)}"
+    others = _two_digits(float(np.median(errors[errors > 0])))
+    return f"is exactly right for {np.mean(errors == 0):.0%} of rows, and typically misses the others by {others}"
+
+
 def _error(evidence: Evidence, table: pd.DataFrame, cutoff: float) -> Finding:
     judged = table["out of sample" if evidence.out_of_sample else "in sample"]["estimate"]
     place = f"Out of sample ({evidence.method})" if evidence.out_of_sample else "On the rows that it was fitted to"
@@ -98,7 +107,7 @@ def _error(evidence: Evidence, table: pd.DataFrame, cutoff: float) -> Finding:
     else:
         outer = list(evidence.judged.intervals.by_name)[-1]
         statement = (
-            f"{place}, a prediction of {evidence.judged.label} typically misses by {_two_digits(judged['mae'])}. "
+            f"{place}, a prediction of {evidence.judged.label} {_typical_miss(evidence.judged, judged['mae'])}. "
             f"Its {outer}% intervals are on average {_two_digits(judged[f'width_{outer}'])} wide, "
             f"and hold {judged[f'coverage_{outer}']:.0%} of outcomes."
         )
