@@ -23,6 +23,7 @@ from bayeval.support.arrays import Floats, column_dots
 
 _SWEEPS_UNDER_HEAVY_TAILS = 3  # for each move of the inner block, which is dearer and needs fewer
 _STEPS_A_SWEEP, _NOISE_STEPS = 2, 3
+_RANGE_OF_SLOPE_STEPS = 6.0
 # A root of the covariance of log sigma and 1 / nu that one known residual gives, at a typical nu.
 _NOISE_SPREAD = np.array([[1.3, 0.0], [-0.5, 0.9]])
 
@@ -40,6 +41,7 @@ def move_without_paths(
             theta = _moved_given_residuals(target, rng, theta, latent)
         chains = Collapsed(approximation, proposal, rng, theta, latent)
         chances += map(chains.move, rng.uniform(0.2, 1.8, (_STEPS_A_SWEEP, theta.shape[1])))
+        chains.move_slopes()
         theta, latent = chains.point.theta, chains.draw_latent()
     return State.of(target, Frame.at(target, regions, theta, proposal), latent), np.mean(chances, axis=0)
 
@@ -65,8 +67,9 @@ def _moved_given_residuals(target: Target, rng: np.random.Generator, theta: Floa
 
 @dataclass
 class _Point:
-    BY_CHAIN: ClassVar = ("theta", "inner", "paths", "whitened_mean", "log_weight")
+    BY_CHAIN: ClassVar = ("theta", "standard_inner", "inner", "paths", "whitened_mean", "log_weight")
     theta: Floats
+    standard_inner: Floats
     inner: Floats
     paths: Root
     whitened_mean: Floats  # of the paths
@@ -90,16 +93,36 @@ class Collapsed:
         self.rows = self.target.weighted_rows
         mean, root = approximation.inner_given(theta)
         self._origin = expansion.origin[: expansion.n_inner]
-        self._standard_inner = root.standardise(latent[: expansion.n_inner] - self._origin - mean)
+        self._slopes = slice(self.target.units.coefficients.stop, self.target.units.n_fixed)
+        standard_inner = root.standardise(latent[: expansion.n_inner] - self._origin - mean)
+        standard_inner /= self._widening(theta)
         self._standard_mixing = self._draw_mixing(theta, latent) if self.target.problem.family.has_heavy_tails else None
-        self.point = self._at(theta.copy())
+        self.point = self._at(theta.copy(), standard_inner)
 
     def move(self, length: Floats) -> Floats:
         """A Metropolis step of `length`, or over 1 a fresh draw. Gives the chance of accepting it."""
         theta, size = self.point.theta.copy(), self.proposal.size
         stepped = self.proposal.step_from(self.rng, theta[:size], np.minimum(length, 1))
         theta[:size] = np.where(length > 1, self.proposal.draw(self.rng, len(length)), stepped)
-        proposed = self._at(theta)
+        return self._try(self._at(theta, self.point.standard_inner.copy()))
+
+    def move_slopes(self) -> None:
+        """Of the submodels, by a random walk. Given the paths they are held several times more tightly."""
+        standard = self.point.standard_inner.copy()
+        slopes = standard[self._slopes]
+        if len(slopes):
+            lengths = 2 * _RANGE_OF_SLOPE_STEPS ** self.rng.random(slopes.shape[1]) / np.sqrt(len(slopes))
+            slopes += lengths * self.rng.standard_normal(slopes.shape)
+            self._try(self._at(self.point.theta.copy(), standard))
+
+    def _widening(self, theta: Floats) -> Floats:
+        """The approximation narrows the whole inner block as the noise shrinks, which does not suit the slopes."""
+        factors = np.ones((len(self._origin), theta.shape[1]))
+        if self.target.problem.submodel_x:
+            factors[self._slopes] = np.sqrt(self.approximation.expansion.weight(theta))
+        return factors
+
+    def _try(self, proposed: _Point) -> Floats:
         gain = finite_or_lowest(proposed.log_weight - self.point.log_weight)
         self.point = choose(self.point, proposed, -self.rng.standard_exponential(len(gain)) < gain)
         return np.exp(np.fmin(gain, 0))
@@ -117,12 +140,14 @@ class Collapsed:
         centre, spread = _log_gamma_moments(nu / 2)
         return (np.log(mixing) - centre) / spread
 
-    def _at(self, theta: Floats) -> _Point:
+    def _at(self, theta: Floats, standard_inner: Floats) -> _Point:
         likelihood, priors, size = self.target.likelihood, self.target.priors, len(self._origin)
         precision, density = priors.precision(theta)
         mean, root = self.approximation.inner_given(theta)
         latent = np.zeros((self.target.units.n_latent, theta.shape[1]))
-        latent[:size] = self._origin + mean + root.spread(self._standard_inner)
+        widening = self._widening(theta)
+        latent[:size] = self._origin + mean + root.spread(widening * standard_inner)
+        density += np.log(widening).sum(axis=0)
         deviations, first_path = latent[:size] - priors.location[:size], self.approximation.first_outer
         density += root.log_determinant - column_dots(deviations, precision.first(first_path).times(deviations)) / 2
 
@@ -136,7 +161,7 @@ class Collapsed:
         paths, whitened_mean, squares = self.rows.fitted(weights, errors, precision.terms[first_path:])
         density += (log_weights.sum(axis=0) - squares) / 2 + paths.log_determinant
         density -= self.proposal.log_density(theta[: self.proposal.size])
-        return _Point(theta, latent[:size], paths, whitened_mean, finite_or_lowest(density))
+        return _Point(theta, standard_inner, latent[:size], paths, whitened_mean, finite_or_lowest(density))
 
 
 def _log_gamma_moments(shape: Floats) -> tuple[Floats, Floats]:
