@@ -9,18 +9,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayeval.engines.laplace.approximation import Approximation
-from bayeval.engines.laplace.climb import climb_theta
 from bayeval.engines.laplace.expansion import Expansion
 from bayeval.engines.laplace.interpolation import is_worth_interpolating, quickest
 from bayeval.engines.laplace.quantile_warp import QuantileWarp
 from bayeval.engines.laplace.regions import Regions
-from bayeval.engines.laplace.skew import Skew
 from bayeval.engines.laplace.target import Target
 from bayeval.engines.mcmc.annealing import fitted_to_chains
-from bayeval.engines.mcmc.kernels import Force, Frame, Position, State
+from bayeval.engines.mcmc.kernels import Frame, State
 from bayeval.engines.mcmc.lockstep import USUAL_TURN, Record, Team, Tuning, advance
 from bayeval.engines.mcmc.mixture import Mixture
-from bayeval.engines.mcmc.proposals import theta_proposal
+from bayeval.engines.mcmc.small_groups import catch_up, with_skew
 from bayeval.support.arrays import Floats, Ints
 from bayeval.support.workers import map_in_threads
 
@@ -32,8 +30,6 @@ _AVERAGED_POINTS = 128
 _MOST_AVERAGED_CELLS = 10_000_000
 _LONGEST_TURN = 8 * USUAL_TURN
 _STEP_FOR_SKEW = 0.9  # with longer steps it costs more than it saves
-_SKEW_STEPS = 2
-_NUDGE = 0.01
 
 
 def start_team(
@@ -82,8 +78,10 @@ class Warmup:
         can_catch_up = not has_branches and len(self.tuning.regions.centres) == 1
         for _ in range(_MOST_ROUNDS):
             may_lag = self._adapt(self._round(length // 2, tick)) or self.persistence > 0.55
-            if not (may_lag and can_catch_up and self._catch_up()):
+            proposal = catch_up(self.target, self.tuning.regions, self.teams) if may_lag and can_catch_up else None
+            if proposal is None:
                 break
+            self.tuning = replace(self.tuning, proposal=proposal, local_step=None)
         for number in range(1, _MOST_ROUNDS):
             if not self._adapt(self._round(length, tick)) and (number > 1 or self._is_easy):
                 break
@@ -126,7 +124,7 @@ class Warmup:
         with np.errstate(all="ignore"):
             regions = self._expanded_again(theta, latent)
             if self._needs_skew(rounds):
-                regions = _with_skew(self.tuning.force, regions, theta, latent)
+                regions = with_skew(self.tuning.force, regions, theta, latent)
             z = Frame.at(self.target, regions, theta).standardise(latent)
         self.tuning = replace(self.tuning, regions=regions, step=_mean_step(rounds), turn=_turn(z))
         self._replace_stuck_chains(rounds)
@@ -193,50 +191,6 @@ class Warmup:
         theta_moves = 2 if fresh < 0.6 and tuning.turn / tuning.step > 2.5 else 1  # then they are cheap beside the rest
         self.tuning = replace(tuning, proposal=proposal, local_step=local_step, theta_moves=theta_moves)
         return is_drifting or (has_branches and self.persistence > _SLOW_ON_BRANCHES)
-
-    def _catch_up(self) -> bool:
-        """Shift all chains' `theta` to where their z is likeliest, which is a step of EM. Whether that was far.
-
-        With many small groups the mode is biased by many sds, which the chains would be slow to cross.
-        """
-        target, regions, first = self.target, self.tuning.regions, self.teams[0]
-
-        def shifted(team: Team, z: Floats, shift: Floats) -> State:
-            frame = Frame.at(target, regions, team.theta + shift)
-            return State(frame, Position.at(target, frame, z))
-
-        def mean_density(shifts: Floats) -> Floats:
-            states = (shifted(first, standard[0], shift[:, None]) for shift in shifts.T)
-            return np.array([np.mean(state.frame.log_weight + state.position.log_density) for state in states])
-
-        with np.errstate(all="ignore"):
-            standard = [Frame.at(target, regions, team.theta).standardise(team.latent) for team in self.teams]
-            shift, gain, spread = climb_theta(mean_density, np.zeros((len(first.theta), 1)), regions.axes, 2)
-            if not gain > 1:
-                return False
-            centre = first.theta.mean(axis=1, keepdims=True) + shift
-            for team, z in zip(self.teams, standard, strict=True):
-                state = shifted(team, z, shift)
-                team.theta, team.latent = state.frame.theta, state.position.latent
-        proposal = theta_proposal(replace(regions, centres=[centre[regions.axes]], spreads=[1.5 * spread]))
-        self.tuning = replace(self.tuning, proposal=proposal, local_step=None)
-        return True
-
-
-def _with_skew(force: Force, regions: Regions, theta: Floats, latent: Floats) -> Regions:
-    """Fitted to draws from the posterior."""
-    skew = Skew.none(len(latent), regions.axes, theta)
-    for _ in range(_SKEW_STEPS):
-        regions = replace(regions, skew=skew)
-        frame = Frame.at(force.target, regions, theta)
-        z = frame.standardise(latent)
-        forces = [force(frame, z)]
-        for axis in skew.axes:
-            nudged = theta.copy()
-            nudged[axis] += _NUDGE
-            forces.append((force(Frame.at(force.target, regions, nudged), z) - forces[0]) / _NUDGE)
-        skew = skew.refined(z, np.array(forces))
-    return replace(regions, skew=skew)
 
 
 def autocorrelation_time(persistence: float) -> float:
