@@ -200,6 +200,7 @@ def test_success_is_the_second_label_and_stays_so(data, recode, success):
     [
         ("I(count - 1) ~ x", "poisson", "negative or fractional in rows"),
         ("exposure ~ x", "neg_binomial_2", "negative or fractional"),
+        ("I(count * 1e15) ~ x", "poisson", r"above 1e\+15 in rows"),
         ("cbind(hit, hit - 1) ~ x", "binomial", "negative or fractional"),
         ("g ~ x", "binomial", "two labels, but 'g' has 3"),
         ("count ~ x", "binomial", "must be '0' or '1'.*cbind"),

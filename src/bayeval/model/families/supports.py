@@ -30,6 +30,11 @@ def _is_count(y: Floats) -> Bools:
 
 
 def _not_counts(y: Floats) -> tuple[str, str]:
+    if (y > MEAN_CAP).any():
+        return (
+            f"above {MEAN_CAP:g}",
+            "Fix those rows, or model amounts of that size with family='gamma' or 'lognormal'.",
+        )
     return "negative or fractional", "Fix those rows; for a rate, model the count with offset(log(exposure))."
 
 
