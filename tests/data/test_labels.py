@@ -63,6 +63,8 @@ def test_so_it_is_in_a_binary_outcome_and_in_by(clean, typed):
     [("y ~ C(g)", object), ("y ~ (1 | C(g))", object), *((formula, "category") for formula in USES[:4])],
 )
 def test_c_and_categories_keep_their_levels_as_they_are(clean, formula, dtype, typed):
+    if len(pd.factorize(np.array([CLEAN, typed], dtype=object))[1]) == 1:
+        pytest.skip("this pandas ends a text at a NUL")
     messy = retyped(clean, typed)
     if dtype == "category":
         levels = [CLEAN, typed, "b", "c"]

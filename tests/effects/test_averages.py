@@ -178,8 +178,8 @@ def test_point_summaries_follow_their_definitions(data):
     eta = be.coef(fit)["Intercept"] + be.coef(fit)["x"] * data.x
     pd.testing.assert_series_equal(be.predict(fit), eta, check_names=False)
     assert_allclose(be.residuals(fit), data["count"] / (data["count"] + data.site) - 1 / (1 + np.exp(-eta)))
-    new = be.predict(fit, data=data[:3], type="response")
-    assert_allclose(new, be.posterior_epred(fit, data[:3]).mean(axis=0))
+    new = be.predict(fit, data=data.iloc[:3], type="response")
+    assert_allclose(new, be.posterior_epred(fit, data.iloc[:3]).mean(axis=0))
     assert new.index.equals(data.index[:3])
     p, trials = be.posterior_epred(fit), (data["count"] + data.site).to_numpy()
     explained = (p * trials).var(axis=1, ddof=1)

@@ -173,6 +173,7 @@ class SparseRoot(Root):
     """Of one sparse matrix whose last block is nearly diagonal, so that eliminating from the end keeps it sparse."""
 
     def __init__(self, precision: Matrix) -> None:
+        from scipy.sparse import csr_array
         from scipy.sparse.linalg import splu
 
         self.precision = precision
@@ -180,7 +181,7 @@ class SparseRoot(Root):
         self._factors = splu(backwards, permc_spec="NATURAL", diag_pivot_thresh=0.0, options={"SymmetricMode": True})
         pivots = self._factors.U.diagonal()
         order = self._factors.perm_c[::-1]
-        self._lower = (self._factors.L * np.sqrt(pivots)).tocsr()[order]
+        self._lower = (csr_array(self._factors.L) * np.sqrt(pivots)).tocsr()[order]
         self.log_determinant = -0.5 * np.log(pivots).sum(keepdims=True)
 
     def solve(self, gradient: Floats) -> Floats:
