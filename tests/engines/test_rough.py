@@ -25,7 +25,10 @@ def test_with_many_rows_the_laplace_approximation_will_do(formula, family):
 
 
 def assert_near(fit):
-    rough = sample(fit.model, roughly(fit.sampling), np.random.default_rng(0)).values
-    mean, sd = fit.posterior.values.mean(axis=1), fit.posterior.values.std(axis=1)
+    """Terms' sds are compared as logs: their own tails are too heavy for the spread of 50 draws to mean anything."""
+    rough = sample(fit.model, roughly(fit.sampling), np.random.default_rng(0)).values.copy()
+    exact, is_sd = fit.posterior.values.copy(), fit.draws.columns.str.startswith("sd(")
+    rough[is_sd], exact[is_sd] = np.log(rough[is_sd]), np.log(exact[is_sd])
+    mean, sd = exact.mean(axis=1), exact.std(axis=1)
     assert_allclose((rough.mean(axis=1) - mean) / sd, 0, atol=0.4)  # four standard errors of 100 draws
     assert_allclose(rough.std(axis=1) / sd, 1, atol=0.3)

@@ -49,7 +49,8 @@ def sample_in_lockstep(task: Task) -> Draws:
                 warmup.run(round_length, tick)
             thinning = max(thinning, _thinning(autocorrelation_time(warmup.persistence)))
             failed = trajectories = 0
-        failed += _fill(task, warmup, values[:, :, kept:], thinning)
+        newly_failed, theta = _fill(task, warmup, values[:, :, kept:], thinning)
+        failed += newly_failed
         trajectories += values[0, :, kept:].size * thinning
         draws = _judged(task, values, failed, trajectories)
         health = draws.health
@@ -60,7 +61,8 @@ def sample_in_lockstep(task: Task) -> Draws:
         if health.has_failed_often or health.ess < len(draws) / 20:  # adapt afresh, and for longer
             warmup.aim = (1 + warmup.aim) / 2 if health.has_failed_often else warmup.aim
             thinning, kept, round_length = _thinning(thinning * len(draws) / max(health.ess, 1)), 0, 3 * round_length
-        else:  # it only needs to run longer
+        else:  # it only needs to run longer, with what these draws have shown of the tails
+            warmup.fit_proposal(theta, theta.shape[1] / 2)
             factor = max(_thinning(len(draws) / health.ess), 2)
             thinning, kept = factor * thinning, values.shape[2] // factor
             values[:, :, :kept] = values[:, :, factor - 1 :: factor]
@@ -114,9 +116,10 @@ def _teams(task: Task) -> tuple[int, int]:
     return n_teams, total // n_teams
 
 
-def _fill(task: Task, warmup: Warmup, values: Floats, thinning: int) -> int:
-    """Run the chains on, into (parameters, chains, draws) `values`. Gives the number of failed trajectories."""
+def _fill(task: Task, warmup: Warmup, values: Floats, thinning: int) -> tuple[int, Floats]:
+    """Run the chains on, into (parameters, chains, draws) `values`. Gives the failed trajectories, and `theta`."""
     units, length, team_size = task.problem.units, values.shape[2], warmup.teams[0].theta.shape[1]
+    thetas: list[list[Floats]] = [[] for _ in warmup.teams]
 
     def run(number: int, tick: Callable[[], object]) -> int:
         own = values[:, number * team_size : (number + 1) * team_size]
@@ -125,6 +128,7 @@ def _fill(task: Task, warmup: Warmup, values: Floats, thinning: int) -> int:
         def visit(iteration: int, state: State) -> None:
             done, skipped = divmod(iteration + 1, thinning)
             if not skipped:
+                thetas[number].append(state.frame.theta.copy())
                 waiting.append(np.vstack([state.position.latent, state.frame.theta]))
                 if done == length or len(waiting) * waiting[0].size > _WAITING_CELLS:
                     converted = units.in_data_units(*np.split(np.hstack(waiting), [units.n_latent]))
@@ -135,7 +139,8 @@ def _fill(task: Task, warmup: Warmup, values: Floats, thinning: int) -> int:
         return advance(task.target, warmup.teams[number], warmup.tuning, length * thinning, visit)[0].failed
 
     with progress("Sampling", len(warmup.teams) * length * thinning) as tick:
-        return sum(map_in_threads(lambda number: run(number, tick), range(len(warmup.teams)), task.sampling.cores))
+        failed = sum(map_in_threads(lambda number: run(number, tick), range(len(warmup.teams)), task.sampling.cores))
+    return failed, np.hstack([theta for own in thetas for theta in own])
 
 
 def _judged(task: Task, values: Floats, failed: int, trajectories: int) -> Draws:

@@ -20,9 +20,18 @@ def theta_proposal(regions: Regions) -> Mixture:
     problem = regions.approximations[0].expansion.target.problem
     parts = zip(regions.shares, regions.centres, regions.spreads, strict=True)
     chart: Coordinates | None = Chart.of(problem)
-    if chart is None and problem.term_rows:
+    if chart is None and (problem.term_rows or _vanishing(problem.units)):
         chart = _WithEdges.around(problem.units, np.hstack(regions.centres))
     return Mixture.at([Component(*part) for part in parts], 8.0, chart)
+
+
+def _vanishing(units: Units) -> list[slice]:
+    """The family's parameters that, like an sd, have no say once they are near 0."""
+    return [
+        slice(axis, axis + 1)
+        for axis, parameter in enumerate(units.model.family.parameters)
+        if parameter.vanishes_at is not None and parameter.vanishes_at < parameter.typical
+    ]
 
 
 @dataclass(frozen=True)
@@ -33,7 +42,7 @@ class _WithEdges:
     A term's sds are moved away from 0, first together and then each alone. A correlation is shrunk a little.
     """
 
-    sds: list[slice]  # by term
+    sds: list[slice]  # by term, and likewise each parameter of the family that may vanish
     mode: Floats  # a column, with the smallest of each where there are several
     correlations: list[int]
     shrinkages: Floats
@@ -43,7 +52,7 @@ class _WithEdges:
         correlations = [axis for axis in range(units.n_auxiliary, units.n_theta) if axis not in units.sd_axes]
         strongest = np.tanh(np.abs(modes[correlations]).max(axis=1, keepdims=True))
         shrinkages = 1 - _CORRELATION_MARGIN * np.maximum(1 - strongest, 1e-12)
-        return cls(units.sds, modes.min(axis=1, keepdims=True), correlations, shrinkages)
+        return cls(_vanishing(units) + units.sds, modes.min(axis=1, keepdims=True), correlations, shrinkages)
 
     def from_theta(self, theta: Floats) -> tuple[Floats, Floats]:
         points, log_jacobian = theta.copy(), np.zeros(theta.shape[1])

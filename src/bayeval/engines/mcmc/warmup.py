@@ -19,7 +19,7 @@ from bayeval.engines.mcmc.kernels import Frame, State
 from bayeval.engines.mcmc.lockstep import USUAL_TURN, Record, Team, Tuning, advance
 from bayeval.engines.mcmc.mixture import Mixture
 from bayeval.engines.mcmc.small_groups import catch_up, with_skew
-from bayeval.support.arrays import Floats, Ints
+from bayeval.support.arrays import Floats
 from bayeval.support.workers import map_in_threads
 
 _ROUND_FOR_BRANCHES = 36  # of time terms, which chains take longer to find
@@ -88,7 +88,19 @@ class Warmup:
         if not self._is_easy:  # the step and the thinning must suit the last change of variables
             rounds = self._round(length // 2, tick)
             self.tuning = replace(self.tuning, step=_mean_step(rounds))
-            self.persistence = (self.persistence + _persistence(_paths(rounds, self.tuning.regions.axes))) / 2
+            self.persistence = (self.persistence + _persistence(_paths(rounds)[:, self.tuning.regions.axes])) / 2
+
+    def fit_proposal(self, theta: Floats, effective: float) -> None:
+        """To draws from the posterior, which are worth `effective` independent ones."""
+        proposal, points = self.tuning.proposal, theta[self.tuning.regions.axes]
+        if proposal is None:
+            return
+        if self._has_time_terms:
+            proposal = fitted_to_chains(proposal, points, effective)
+        else:
+            weights = np.full(points.shape[1], 1 / points.shape[1])
+            proposal = proposal.fitted_to(self.teams[0].rng, points, weights, effective)
+        self.tuning = replace(self.tuning, proposal=proposal)
 
     @property
     def _has_time_terms(self) -> bool:
@@ -170,26 +182,21 @@ class Warmup:
     def _adapt_theta(self, rounds: list[_Round]) -> bool:
         tuning, axes = self.tuning, self.tuning.regions.axes
         assert tuning.proposal is not None
-        paths = _paths(rounds, axes)
-        self.persistence = _persistence(paths)
-        points = np.hstack(list(paths))
-        effective = points.shape[1] / max(autocorrelation_time(self.persistence), 1.0)
-        has_branches = self._has_time_terms
-        if has_branches:
-            proposal = fitted_to_chains(tuning.proposal, points, effective)
-        else:
-            weights = np.full(points.shape[1], 1 / points.shape[1])
-            proposal = tuning.proposal.fitted_to(self.teams[0].rng, points, weights, effective)
+        paths = _paths(rounds)
+        self.persistence = _persistence(paths[:, axes])
+        theta, has_branches = np.hstack(list(paths)), self._has_time_terms
+        effective = theta.shape[1] / max(autocorrelation_time(self.persistence), 1.0)
+        self.fit_proposal(theta, effective)
 
-        drift = np.abs(points.mean(axis=1) - tuning.proposal.centre) / (points.std(axis=1) + 1e-150)
+        drift = np.abs(theta[axes].mean(axis=1) - tuning.proposal.centre) / (theta[axes].std(axis=1) + 1e-150)
         is_drifting = bool(drift.max() > 0.5 + 3 / math.sqrt(effective))
         fresh = float(np.mean([one.record.fresh_acceptance for one in rounds]))
         local_step = tuning.local_step
         if local_step is not None:
             local_step *= math.exp(2 * (np.mean([one.record.local_acceptance for one in rounds]) - 0.35))
         local_step = min(local_step or 0.4, 0.7) if fresh < 0.25 or (has_branches and self.persistence > 0.5) else None
-        theta_moves = 2 if fresh < 0.6 and tuning.turn / tuning.step > 2.5 else 1  # then they are cheap beside the rest
-        self.tuning = replace(tuning, proposal=proposal, local_step=local_step, theta_moves=theta_moves)
+        theta_moves = 2 if fresh < 0.65 else 1
+        self.tuning = replace(self.tuning, local_step=local_step, theta_moves=theta_moves)
         return is_drifting or (has_branches and self.persistence > _SLOW_ON_BRANCHES)
 
 
@@ -197,9 +204,9 @@ def autocorrelation_time(persistence: float) -> float:
     return (1 + persistence) / max(1 - persistence, 1e-3)
 
 
-def _paths(rounds: list[_Round], axes: Ints) -> Floats:
+def _paths(rounds: list[_Round]) -> Floats:
     """Of `theta`, as (iterations, axes, chains), without the first few iterations."""
-    paths = np.concatenate([np.array(one.thetas)[:, axes] for one in rounds], axis=2)
+    paths = np.concatenate([np.array(one.thetas) for one in rounds], axis=2)
     return paths[len(paths) // 4 :]
 
 
