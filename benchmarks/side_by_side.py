@@ -1,6 +1,7 @@
 """The rows of the table that compare bayeval with the faster of rstanarm and Bambi."""
 
 import math
+import re
 import statistics
 from collections.abc import Callable, Iterator
 from operator import itemgetter
@@ -80,11 +81,19 @@ def effective_draws(work: str, models: list[cases.Case], options: Options) -> It
     for case in options.chosen(models):
         with job_for(case, "fit", repeats=3) as job:
             peers = [run_peer(peer, job, options) for peer in PEERS]
-            runs = {engine: run("bayeval", job | {"engine": engine}) for engine in engines}
-        for engine, ours in runs.items():
-            for peer in peers:
-                same_priors = peer.name == "rstanarm" or "|" not in case.formula
-                for result in peer.converged[:1]:
-                    require_same_posterior(ours[0], result, f"{peer.name} on {case.name}", same_priors=same_priors)
-            label = f"{work} ESS a second, {engines[engine]}"
-            yield speed_up(label, case.name, ours, peers, ess_a_second, "{:,.0f}/s", is_rate=True)
+            for engine, engine_name in engines.items():
+                ours = run("bayeval", job | {"engine": engine})
+                for peer in peers:
+                    require_agreement(ours[0], peer, job | {"engine": engine})
+                label = f"{work} ESS a second, {engine_name}"
+                yield speed_up(label, case.name, ours, peers, ess_a_second, "{:,.0f}/s", is_rate=True)
+
+
+def require_agreement(ours: dict, peer: Peer, job: dict) -> None:
+    """Bambi's group effects are uncorrelated, so with a group slope it is held to our fit of that other model."""
+    formula = job["formula"]
+    if peer.name == "bambi" and re.search(r"[^1] \| ", formula):
+        ours = run("bayeval", job | {"formula": formula.replace("|", "||"), "repeats": 1})[0]
+    for result in peer.converged[:1]:
+        same_priors = peer.name == "rstanarm" or "|" not in formula
+        require_same_posterior(ours, result, f"{peer.name} on {job['case']}", same_priors=same_priors)
