@@ -1,5 +1,8 @@
 """Draws against closed forms, quadrature and the other engine, each with a control that must fail."""
 
+import gc
+import weakref
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -252,3 +255,15 @@ def test_divergences_are_reported_when_the_step_size_is_forced():
         r"\d+ divergent transitions.*adapt_delta",
         lambda: be.stan_glm("y ~ x", {"x": x, "y": x > 0}, "binomial", **options),
     )
+
+
+@pytest.mark.parametrize(("formula", "family"), [("y ~ x", "gaussian"), ("hit ~ x + (1 | site)", "binomial")])
+def test_a_deleted_fit_frees_its_draws_at_once(data, formula, family):
+    call = be.stan_glmer if "|" in formula else be.stan_glm
+    call(formula, data, family, seed=1)  # a library's first import may leave cycles of its own
+    gc.disable()
+    try:
+        draws = weakref.ref(call(formula, data, family, seed=1).posterior)
+        assert draws() is None
+    finally:
+        gc.enable()

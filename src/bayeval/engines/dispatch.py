@@ -67,7 +67,8 @@ def _first_that_accepts(task: Task) -> Draws:
             try:
                 return engine.sample(task)
             except DeclinedError as refusal:
-                declined.append(refusal)
+                # A copy, since its traceback would keep this frame, and so the draws, alive after the fit is gone.
+                declined.append(DeclinedError(str(refusal), refusal.draws, refusal.remedy))
     for attempt in reversed(declined):
         if attempt.draws is not None:
             return attempt.draws  # their troubles become the fit's warning
