@@ -42,10 +42,12 @@ class Expansion:
     def around(cls, target: Target, latent: Floats, theta: Floats, eta: Floats | None = None) -> Expansion:
         """At one point, or averaged over several. `eta` stands in for the linear predictor of `latent`."""
         likelihood, units = target.likelihood, target.units
+        centre, mean_theta = latent.mean(axis=1, keepdims=True), theta.mean(axis=1, keepdims=True)
+        if target.problem.is_quadratic:  # every point gives the same quadratic, and each costs a column of all rows
+            latent, theta = centre, mean_theta
         at = likelihood.predictors(latent, theta)
         if eta is not None:
             at = Predictors(eta, theta, at.submodels)
-        centre, mean_theta = latent.mean(axis=1, keepdims=True), theta.mean(axis=1, keepdims=True)
         origin = centre.copy()
         origin[units.n_fixed :] = 0.0
 
