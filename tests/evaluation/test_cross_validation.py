@@ -123,6 +123,11 @@ def test_results_do_not_depend_on_n_jobs_or_backend(data, engine):
         assert_frame_equal(be.cv_kfold(fit, k=3).pointwise, expected, check_exact=True)
 
 
+def test_a_small_hierarchical_fit_gives_the_same_folds_in_threads(grouped):
+    in_threads = be.cv_kfold(grouped, k=3, n_jobs=2)
+    assert_frame_equal(be.cv_kfold(grouped, k=3).pointwise, in_threads.pointwise, check_exact=True)
+
+
 @pytest.mark.parametrize("backend", ["sequential", "threading", "multiprocessing", "loky"])
 def test_every_joblib_backend_runs_a_backtest_and_reports_each_fold(data, backend):
     fit, steps = be.stan_glm("y ~ scale(x)", data, seed=1), mock.Mock()

@@ -127,8 +127,8 @@ def cv_kfold(
         strata: A column whose levels are spread evenly over the folds.
         folds: Your own folds, as a column or a label a row. They are numbered in the labels' order.
         seed: Chooses other folds. Without it, any two models of the same rows get the same ones.
-        n_jobs: joblib's number of workers. By default a fit's folds use all cores and a function's run one by one.
-            Results do not depend on it.
+        n_jobs: joblib's number of workers. By default a fit's folds use all cores where that is quicker, and a
+            function's run one by one. Results do not depend on it.
         y: For a function, the outcome's column.
         cutoff: As in `classification_summary`, whose columns a binary outcome gets.
         prob_inner: As in `prediction_summary`, like `prob_outer`, `stable` and `scale`.

@@ -24,7 +24,7 @@ def run_folds(worker: FoldWorker, plan: Plan, n_jobs: int | None = None) -> list
         if n_jobs is not None or _joblib_is_configured():
             return _on_joblib(work, numbers, n_jobs, worker.is_thread_safe, fold_done)
         results = []
-        for result in map_in_threads(work, numbers, None if worker.is_thread_safe else 1):
+        for result in map_in_threads(work, numbers, None if worker.gains_from_threads else 1):
             results.append(result)
             fold_done()
         return results

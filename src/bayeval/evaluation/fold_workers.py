@@ -29,6 +29,8 @@ from bayeval.support.randomness import random_stream
 
 Splitter = Callable[[Ints, Ints], tuple[Model, Rows]]  # from positions to the training model and the test rows
 
+_FEWEST_GROUPED_ROWS_FOR_THREADS = 2000
+
 
 @dataclass(frozen=True)
 class FoldResult:
@@ -43,6 +45,9 @@ class FoldResult:
 
 class FoldWorker(Protocol):
     is_thread_safe: ClassVar[bool]
+
+    @property
+    def gains_from_threads(self) -> bool: ...
 
     def __call__(self, number: int, train: Ints, test: Ints) -> FoldResult: ...
 
@@ -88,6 +93,14 @@ class Refitter:
     seeds: tuple[int, ...]
     total: bool = False
 
+    @property
+    def gains_from_threads(self) -> bool:
+        """Small models with latent terms make many brief calls to NumPy, and would only queue for the interpreter."""
+        if self.sampling.engine == "stan" or not isinstance(self.split, SharedDesign):
+            return True
+        rows = self.split.model.rows
+        return not rows.term_rows or len(rows) >= _FEWEST_GROUPED_ROWS_FOR_THREADS
+
     def __call__(self, number: int, train: Ints, test: Ints) -> FoldResult:
         model, rows = self.split(train, test)
         on_prior, untrained = _untrained_levels(model.rows, rows)
@@ -125,6 +138,7 @@ def _untrained_levels(training: Rows, test: Rows) -> tuple[Bools, list[str]]:
 @dataclass(frozen=True)
 class FunctionCaller:
     is_thread_safe: ClassVar[bool] = False
+    gains_from_threads: ClassVar[bool] = False
 
     function: Callable[[pd.DataFrame, pd.DataFrame], Any]
     frame: pd.DataFrame
