@@ -5,10 +5,13 @@ import logging
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import psutil
 import pytest
 from child_processes import command_of, descendants, is_running, start, wait_for
 from helpers import run_python
@@ -17,6 +20,7 @@ from numpy.testing import assert_array_equal
 import bayeval as be
 from bayeval.engines.stan import runner
 from bayeval.engines.stan.chain_files import read_chain
+from bayeval.engines.stan.processes import Workspace
 
 pytestmark = pytest.mark.stan
 
@@ -64,6 +68,24 @@ def test_ctrl_c_leaves_no_process_or_file(tmp_path, call):
     process.send_signal(signal.SIGINT)  # to Python alone, as some notebooks do
     assert "left: [] []" in process.communicate(timeout=60)[0]
     assert list(tmp_path.iterdir()) == []
+
+
+def test_ctrl_c_as_a_program_starts_leaves_no_process(tmp_path, monkeypatch):
+    started = []
+
+    class Interrupted(subprocess.Popen):
+        def __init__(self, *arguments, **options):
+            super().__init__(*arguments, **options)
+            started.append(self)
+            raise KeyboardInterrupt
+
+    with Workspace(tmp_path, "chains") as workspace:
+        monkeypatch.setattr(subprocess, "Popen", Interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            workspace.run([[sys.executable, "-c", "import time; time.sleep(60)"]], os.environ, "Waiting")
+    is_left = psutil.pid_exists(started[0].pid)
+    started[0].wait()
+    assert not is_left
 
 
 @pytest.mark.parametrize(

@@ -91,6 +91,10 @@ class Workspace:
         for process in self._started:
             process.kill()
             process.wait()
+        if sys.platform != "win32":
+            with suppress(ChildProcessError):
+                while True:  # for a program that Ctrl-C caught as it started, before it was listed
+                    os.waitpid(-self._watchdog.pid, 0)
         shutil.rmtree(self.folder, ignore_errors=True)  # in case the watchdog was killed
 
 
