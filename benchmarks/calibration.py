@@ -130,7 +130,8 @@ def report(cases: list, calibrate: Callable[..., Result]) -> None:
         result = calibrate(case, count)
         worst = min(worst, result.p_value)
         name = case.name.replace("|", r"\|")
-        print(f"| {name} | {count} | {result.p_value:.2f} | {result.warned} |", flush=True)
+        digits = 2 if result.p_value >= 0.01 else 4
+        print(f"| {name} | {count} | {result.p_value:.{digits}f} | {result.warned} |", flush=True)
     raise SystemExit(int(worst < LEVEL))
 
 
