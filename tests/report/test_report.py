@@ -73,7 +73,9 @@ def test_a_report_leaves_the_warnings_of_other_threads_alone(data):
     elsewhere = mock.patch.object(fold_workers, "sample", sample_beside_another_thread)
     with elsewhere, pytest.warns(be.BayevalWarning, match="from elsewhere"):
         report = be.evaluate(fit)
-    assert report.findings == be.evaluate(fit).findings
+    alone = be.evaluate(fit)
+    assert report.findings == alone.findings
+    assert repr(report.findings) == repr(alone.findings)  # with p-values and sizes
 
 
 def test_tiny_data_and_priors_are_not_tested(data):

@@ -43,8 +43,9 @@ class Finding:
     status: str
     statement: str
     next_step: str
-    p_value: float = float("nan")
-    size: float = float("nan")
+    # Not compared, since from Python 3.13 a NaN would make a finding differ from its copy.
+    p_value: float = field(default=float("nan"), compare=False)
+    size: float = field(default=float("nan"), compare=False)
     fix: dict[str, Any] | None = field(default=None, hash=False)
     fault: Fault | None = field(default=None, repr=False)
 
