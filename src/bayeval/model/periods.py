@@ -97,12 +97,13 @@ def day_of_month(days: Ints) -> int | None:
     """The one that all `days` fall on, if any: 31 for the last. The first or last business day counts too."""
     dates = days.astype("datetime64[D]")
     months = dates.astype("datetime64[M]")
-    starts, ends = months.astype("datetime64[D]"), (months + 1).astype("datetime64[D]") - 1
+    day, month = np.timedelta64(1, "D"), np.timedelta64(1, "M")
+    starts, ends = months.astype("datetime64[D]"), (months + month).astype("datetime64[D]") - day
     latest = int((dates - starts).astype(np.int64).max())
     if len(np.unique(months)) < len(np.unique(days)):
         return None
     if np.all(dates >= np.busday_offset(ends, 0, roll="backward")):
         return 31
-    if np.all(dates == np.minimum(starts + latest, ends)):
+    if np.all(dates == np.minimum(starts + latest * day, ends)):
         return latest + 1
     return 1 if np.all(dates <= np.busday_offset(starts, 0, roll="forward")) else None

@@ -135,8 +135,9 @@ class Timeline:
         if self.length.unit == "business day":
             counts = np.busday_offset(_A_MONDAY, counts).astype(np.int64)
         elif self.length.unit == "month":
-            starts, next_starts = ((counts + ahead).astype("datetime64[M]").astype("datetime64[D]") for ahead in (0, 1))
-            counts = np.minimum(starts + self.day_of_month - 1, next_starts - 1).astype(np.int64)
+            months = np.array([counts, counts + 1]).astype("datetime64[M]")
+            starts, next_starts = months.astype("datetime64[D]").astype(np.int64)
+            counts = np.minimum(starts + self.day_of_month - 1, next_starts - 1)
         return self.clock.from_local(counts * DAY + self.time_of_day).rename(self.column)
 
     def following(self, count: int) -> pd.Index:
