@@ -93,17 +93,23 @@ def midnight_margin(local: Ints) -> int:
     return HOUR if np.ptp(local % DAY) == DAY - HOUR and is_one_time_of_day(local) else 0
 
 
+def on_day_of_month(months: Ints, day: int) -> Ints:
+    """That day of each month, or its last if it is too short. Months and days count from 1970."""
+    with_next = np.array([months, months + 1]).astype("datetime64[M]")
+    starts, next_starts = with_next.astype("datetime64[D]").astype(np.int64)
+    return np.minimum(starts + day, next_starts) - 1
+
+
 def day_of_month(days: Ints) -> int | None:
     """The one that all `days` fall on, if any: 31 for the last. The first or last business day counts too."""
     dates = days.astype("datetime64[D]")
-    months = dates.astype("datetime64[M]")
-    day, month = np.timedelta64(1, "D"), np.timedelta64(1, "M")
-    starts, ends = months.astype("datetime64[D]"), (months + month).astype("datetime64[D]") - day
-    latest = int((dates - starts).astype(np.int64).max())
+    months = dates.astype("datetime64[M]").astype(np.int64)
+    starts, ends = (on_day_of_month(months, day).astype("datetime64[D]") for day in (1, 31))
+    latest = int((dates - starts).astype(np.int64).max()) + 1
     if len(np.unique(months)) < len(np.unique(days)):
         return None
     if np.all(dates >= np.busday_offset(ends, 0, roll="backward")):
         return 31
-    if np.all(dates == np.minimum(starts + latest * day, ends)):
-        return latest + 1
+    if np.all(days == on_day_of_month(months, latest)):
+        return latest
     return 1 if np.all(dates <= np.busday_offset(starts, 0, roll="forward")) else None

@@ -11,7 +11,14 @@ import pandas as pd
 from bayeval.data.clocks import DAY, SECOND, Clock, spells_dates
 from bayeval.data.columns import as_numbers, column_kind
 from bayeval.data.frames import describe_rows
-from bayeval.model.periods import Period, day_of_month, midnight_margin, recognised_period, stated_period
+from bayeval.model.periods import (
+    Period,
+    day_of_month,
+    midnight_margin,
+    on_day_of_month,
+    recognised_period,
+    stated_period,
+)
 from bayeval.support import limits
 from bayeval.support.arrays import Ints
 from bayeval.support.errors import BayevalError, listing, shown
@@ -135,9 +142,7 @@ class Timeline:
         if self.length.unit == "business day":
             counts = np.busday_offset(_A_MONDAY, counts).astype(np.int64)
         elif self.length.unit == "month":
-            months = np.array([counts, counts + 1]).astype("datetime64[M]")
-            starts, next_starts = months.astype("datetime64[D]").astype(np.int64)
-            counts = np.minimum(starts + self.day_of_month - 1, next_starts - 1)
+            counts = on_day_of_month(counts, self.day_of_month)
         return self.clock.from_local(counts * DAY + self.time_of_day).rename(self.column)
 
     def following(self, count: int) -> pd.Index:
