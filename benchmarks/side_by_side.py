@@ -82,18 +82,20 @@ def effective_draws(work: str, models: list[cases.Case], options: Options) -> It
         with job_for(case, "fit", repeats=3) as job:
             peers = [run_peer(peer, job, options) for peer in PEERS]
             for engine, engine_name in engines.items():
-                ours = run("bayeval", job | {"engine": engine})
+                our_job = job | {"engine": engine}
+                ours = run("bayeval", our_job)
                 for peer in peers:
-                    require_agreement(ours[0], peer, job | {"engine": engine})
+                    require_agreement(ours[0], peer, our_job)
                 label = f"{work} ESS a second, {engine_name}"
                 yield speed_up(label, case.name, ours, peers, ess_a_second, "{:,.0f}/s", is_rate=True)
 
 
 def require_agreement(ours: dict, peer: Peer, job: dict) -> None:
     """Bambi's group effects are uncorrelated, so with a group slope it is held to our fit of that other model."""
+    if not peer.converged:
+        return
     formula = job["formula"]
     if peer.name == "bambi" and re.search(r"[^1] \| ", formula):
         ours = run("bayeval", job | {"formula": formula.replace("|", "||"), "repeats": 1})[0]
-    for result in peer.converged[:1]:
-        same_priors = peer.name == "rstanarm" or "|" not in formula
-        require_same_posterior(ours, result, f"{peer.name} on {job['case']}", same_priors=same_priors)
+    same_priors = peer.name == "rstanarm" or "|" not in formula
+    require_same_posterior(ours, peer.converged[0], f"{peer.name} on {job['case']}", same_priors=same_priors)
