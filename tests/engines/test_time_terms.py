@@ -278,6 +278,13 @@ def test_prior_aux_names_the_scalars_of_terms(series):
         be.update(fit, prior_aux={"sd(rw|day)": be.exponential(1)})
 
 
+@pytest.mark.parametrize("periods", [25, 400])
+def test_a_walk_is_expected_to_drift_by_the_outcomes_sd_however_long_it_is(periods):
+    data = simulated(periods)
+    drift = be.stan_glm("y ~ rw(day)", data, prior_PD=True, seed=1).draws[f"b[rw|day:{periods - 1}]"]
+    assert drift.abs().mean() == pytest.approx(np.sqrt(2 / np.pi) * data.y.std(), rel=0.1)
+
+
 def test_a_saved_fit_predicts_the_same(tmp_path):
     data = simulated(12, stores=2).assign(date=lambda rows: rows.date.dt.strftime("%d %b %Y"))
     formula = "y ~ weekday(date) + season(date, 7, 1) + s(x, k=5) + rw(date | store) + ar(day)"

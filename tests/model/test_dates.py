@@ -56,6 +56,26 @@ def test_a_season_has_no_more_waves_than_the_data_can_show(term, dates, columns)
     assert x.shape[1] == np.linalg.matrix_rank(x) == columns
 
 
+def test_quicker_waves_have_tighter_priors_unless_others_are_stated(rng):
+    data = pd.DataFrame({"t": np.arange(200), "x": rng.normal(size=200), "y": rng.normal(0, 7, 200)})
+
+    def scales(formula, **priors):
+        return be.prior_summary(be.stan_glm(formula, data, prior_PD=True, **priors)).scale.iloc[1:-1]
+
+    formula = "y ~ x + season(t, 100, k=4)"
+    assert_allclose(scales(formula), [2.5, *np.repeat([1, 1 / 4, 1 / 9, 1 / 10], 2)])
+    assert_allclose(scales(formula, prior={"x": be.normal(0, 3)})[:3], [3, 1, 1])
+    assert_allclose(scales(formula, prior=be.normal(0, 3)), 3)
+    assert_allclose(scales("y ~ x:season(t, 100, k=4)"), 2.5)
+
+
+def test_a_season_keeps_a_peak_of_one_month(rng):
+    months = pd.date_range("2015", periods=72, freq="MS")
+    data = pd.DataFrame({"date": months, "y": rng.normal(100 + 50 * (months.month == 12), 4)})
+    fit = be.stan_glm("y ~ season(date)", data, seed=1)
+    assert be.posterior_epred(fit, data[-1:]).mean() == pytest.approx(data.y[11::12].mean(), abs=1.5)
+
+
 @pytest.mark.parametrize(
     ("frequency", "period", "zone"),
     [

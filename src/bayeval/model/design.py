@@ -112,6 +112,11 @@ class Design(ABC):
         return None
 
     @property
+    def prior_scales(self) -> dict[str, float]:
+        """Before autoscaling, for the columns whose default prior is not the usual one."""
+        return {}
+
+    @property
     def baseline_names(self) -> dict[int, str]:
         """Effects that are 0 by definition and that tables list all the same, by their position there."""
         return {}

@@ -15,7 +15,7 @@ from bayeval.model.called_terms import CalledTerm
 from bayeval.model.design import Design, Grouping, Rows, TermRows
 from bayeval.model.expressions import Evaluator, Learnt
 from bayeval.model.families import Family
-from bayeval.model.formula import Formula, expand_formula
+from bayeval.model.formula import Formula, expand_formula, term_label
 from bayeval.model.functions import check_functions
 from bayeval.model.group_levels import check_groupings, learn_groups, match_groups
 from bayeval.model.outcome import Outcome
@@ -95,6 +95,17 @@ class FormulaDesign(Design):
     @property
     def predictor_columns(self) -> list[str]:
         return list(self.variables)
+
+    @property
+    def prior_scales(self) -> dict[str, float]:
+        """Those that a basis has learnt, where it is a term by itself."""
+        scales: dict[str, float] = {}
+        for term in self.formula.terms:
+            state = self.learnt.transforms.get(syntax.source(term[0]), {}) if len(term) == 1 else {}
+            if "prior_scales" in state:
+                names = [name for name, own in zip(self.names, self.terms, strict=True) if own == term_label(term)]
+                scales.update(zip(names, state["prior_scales"], strict=True))
+        return scales
 
     def time_order(self, frame: pd.DataFrame) -> pd.Series | None:
         """By the time terms' column, or else by the one column of dates."""

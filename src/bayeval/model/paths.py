@@ -20,6 +20,7 @@ from bayeval.model.functions import bind
 from bayeval.model.group_levels import learn_groups, match_groups
 from bayeval.model.grouping import Grouping
 from bayeval.model.latent import EffectSource, TermRows, Tridiagonal
+from bayeval.model.priors import Prior, exponential
 from bayeval.model.syntax import Call, Name
 from bayeval.model.timeline import Timeline
 from bayeval.support import limits
@@ -189,16 +190,24 @@ class _PathEffects(EffectSource):
         return effects
 
 
+@dataclass(frozen=True)
 class RandomWalk(Path):
     """It starts at 0, unless its series need a level of their own."""
 
     KIND = "rw"
+    step_rate: float = 1.0  # of the default prior on a step's sd
 
     @classmethod
     def learn(cls, call: Call, formula: Formula, evaluator: Evaluator) -> Self:
         walk = super().learn(call, formula, evaluator)
         by = path_columns(call)[1]
-        return replace(walk, starts_at_zero=not by.columns or _has_levels(formula, by, evaluator))
+        starts_at_zero = not by.columns or _has_levels(formula, by, evaluator)
+        return replace(walk, starts_at_zero=starts_at_zero, step_rate=walk.time.n_periods**0.5)
+
+    @property
+    def default_priors(self) -> dict[str, Prior]:
+        """Steps add up, so it is their sum over all periods that is expected to be like the outcome's sd."""
+        return super().default_priors | {self.hyperparameter_names[0]: exponential(self.step_rate, autoscale=True)}
 
     @property
     def hyperparameter_names(self) -> list[str]:

@@ -178,9 +178,12 @@ def _broadcast(argument: str, prior: Prior, names: Sequence[str]) -> list[Prior]
 def _coefficient_priors(design: Design, prior: PriorsByName) -> list[Prior]:
     first = 1 if design.has_intercept else 0
     names, terms = design.names[first:], design.terms[first:]
+    if prior is DEFAULT:
+        prior = {}
     if not isinstance(prior, Mapping):
         return _broadcast("prior", _given("prior", prior), names)
     chosen = dict.fromkeys(names, _DEFAULT_COEFFICIENT)
+    chosen |= {name: replace(_DEFAULT_COEFFICIENT, scale=scale) for name, scale in design.prior_scales.items()}
     for key in sorted(prior, key=lambda key: key in names):  # a coefficient's own prior outranks its term's
         spelling = term_spelling(key, design)
         matched = [name for name, term in zip(names, terms, strict=True) if key == name or _same_term(spelling, term)]
@@ -191,7 +194,7 @@ def _coefficient_priors(design: Design, prior: PriorsByName) -> list[Prior]:
             raise BayevalError(f"prior names {shown(key)}, which is no term or coefficient of the model. {advice}")
         argument = f"prior[{shown(key)}]"
         chosen.update(zip(matched, _broadcast(argument, _given(argument, prior[key]), matched), strict=True))
-    return list(chosen.values())
+    return [chosen[name] for name in names]
 
 
 def term_spelling(key: str, design: Design) -> str:
