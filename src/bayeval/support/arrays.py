@@ -87,7 +87,7 @@ def sum_of_logs(values: Floats, weights: Floats) -> Floats:
         with np.errstate(over="ignore", under="ignore"):
             products = values[:in_runs].reshape(_RUN_OF_FACTORS, -1, values.shape[1]).prod(axis=0)
         factors = np.concatenate([products, values[in_runs:]])
-        if factors.min() > 1e-300 and factors.max() < 1e300:
-            total = np.log(factors).sum(axis=0)
+        if factors.min() > np.finfo(factors.dtype).tiny * 1e8 and factors.max() < np.inf:
+            total = np.log(factors).sum(axis=0, dtype=float)
             return total + (weights[others] - 1) @ np.log(values[others]) if others.any() else total
     return weights @ np.log(values)

@@ -15,6 +15,7 @@ from bayeval.model.families.counts import MergeableFamily
 from bayeval.support.arrays import Floats
 
 _BLOCK_CELLS = 2**15  # three arrays of this size fit a core's cache
+_ROWS_BLOCK_BYTES = 2**20  # smaller blocks would suit the cache, but their many calls keep other threads waiting
 _FEWEST_CELLS_TO_INTERPOLATE = 100_000
 
 
@@ -129,8 +130,8 @@ class Likelihood:
         return self.in_latent(*self.row_gradients(at))
 
     def _blocks(self, at: Predictors) -> Iterator[tuple[slice, tuple[Floats, Floats, Auxiliary, Floats]]]:
-        n_rows, n_points = at.eta.shape
-        n_blocks = max(round(n_rows * n_points / _BLOCK_CELLS), 1)
+        n_rows = len(at.eta)
+        n_blocks = max(round(at.eta.nbytes / _ROWS_BLOCK_BYTES), 1)
         step = max(-(-n_rows // n_blocks), 1)
         for start in range(0, max(n_rows, 1), step):
             rows = slice(start, start + step)

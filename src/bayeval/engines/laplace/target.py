@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from bayeval.engines.laplace.layout import Layout
 from bayeval.engines.laplace.likelihood import Likelihood
@@ -18,9 +19,9 @@ if TYPE_CHECKING:
 
 
 class Target:
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, dtype: DTypeLike = float) -> None:
         self.problem, self.units = problem, problem.units
-        self.likelihood, self.priors = Likelihood(problem), Priors(problem)
+        self.likelihood, self.priors = Likelihood(problem, dtype), Priors(problem)
         self.layout = Layout.of(problem)
 
     @cached

@@ -123,8 +123,9 @@ def run_costly_chains(fitting: Annealing, chains: int, length: int, most_thinnin
 
 
 def _asked_for(batch: _Batch, states: Ints, chains: int, length: int) -> Chains:
-    distinct, states = np.unique(states[:chains, :length], return_inverse=True)
-    return Chains(batch.points[:, distinct], states.ravel())
+    kept = states[:chains, :length].ravel()
+    is_new = np.diff(kept, prepend=-1) > 0
+    return Chains(batch.points[:, kept[is_new]], np.cumsum(is_new) - 1)
 
 
 def _adapt(
@@ -144,17 +145,15 @@ def _adapt(
 
 def _run_chains(log_weights: Floats, chains: int, thinning: int, rng: np.random.Generator) -> Ints:
     """The proposal that each chain holds at each kept step, as (chains, steps)."""
-    heights = log_weights.tolist()
-    reaches = (log_weights + rng.standard_exponential(len(heights))).tolist()
-    length = len(heights) // chains
-    states = []
-    for start in range(0, len(heights), length):
-        state, height = start, heights[start]
-        for step in range(start, start + length):
-            if reaches[step] >= height:
-                state, height = step, heights[step]
-            states.append(state)
-    return np.array(states).reshape(chains, length)[:, thinning - 1 :: thinning][:, _BURN_IN:]
+    count = len(log_weights)
+    reaches = log_weights + rng.standard_exponential(count)
+    reaches[:: count // chains] = np.inf  # each chain starts at its first proposal
+    is_accepted, held = bytearray(count), -math.inf
+    for step, reach, height in zip(range(count), reaches.data, log_weights.data, strict=True):
+        if reach >= held:
+            is_accepted[step], held = 1, height
+    states = np.maximum.accumulate(np.arange(count) * np.frombuffer(is_accepted, dtype=bool))
+    return states.reshape(chains, -1)[:, thinning - 1 :: thinning][:, _BURN_IN:]
 
 
 def _failed_check(batch: _Batch, states: Ints, even_weight: float = _EVEN_WEIGHT) -> str:

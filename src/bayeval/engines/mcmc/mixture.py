@@ -19,6 +19,7 @@ _SAFE_DF = 3.0
 _MODES_SHARE = 0.04  # stays with the modes for good, so that fitting cannot lose one
 _MOST_EXTRA_COMPONENTS = 10
 _POINTS_PER_FITTED_NUMBER = 12
+_BLOCK_CELLS = 2**16
 
 
 class Coordinates(Protocol):
@@ -133,9 +134,13 @@ class Mixture:
 
     def log_density(self, points: Floats) -> Floats:
         points, log_jacobian = self._charted(points)
-        parts = self._table.log_parts(points)[0] + log_jacobian
-        peak = parts.max(axis=0)
-        return peak + np.log(np.exp(parts - peak).sum(axis=0))
+        table, densities = self._table, []
+        for block in np.array_split(points, 1 + len(table.df) * points.size // _BLOCK_CELLS, axis=1):
+            parts = table.log_parts(block)[0]
+            peak = parts.max(axis=0)
+            parts -= peak
+            densities.append(peak + np.log(np.exp(parts, out=parts).sum(axis=0)))
+        return np.concatenate(densities) + log_jacobian
 
     def step_from(self, rng: np.random.Generator, points: Floats, length: Floats) -> Floats:
         """A Crank-Nicolson step, which leaves the mixture unchanged, and so is accepted as a fresh draw would be."""
@@ -191,5 +196,8 @@ class _Table:
         return self.constants - (self.df + len(points)) / 2 * np.log1p(squares / self.df), standard
 
     def placed(self, chosen: Ints, standard: Floats) -> Floats:
+        if len(self.components) > len(standard):  # then a matrix for each point is less than a point for each matrix
+            spreads = self.spreads.transpose(1, 2, 0).take(chosen, axis=2)
+            return self.centres[..., 0].T.take(chosen, axis=1) + np.einsum("abs,bs->as", spreads, standard)
         candidates = self.centres + self.spreads @ standard
         return np.ascontiguousarray(candidates[chosen, :, np.arange(len(chosen))].T)
