@@ -35,13 +35,13 @@ def sample_exactly(task: Task) -> Draws:
 
     # In the basis `axes`, the standardised coefficients are independent given sigma.
     left, strength, axes = _accurate_svd(block * scale)
-    misfit = left.T @ (outcome - block @ location)
+    misfit, squared_strength = left.T @ (outcome - block @ location), strength[:, None] ** 2
     spare_rows, residual = len(problem.y) - len(order), factor[-1, -1] ** 2
 
     def log_marginal(log_sigma: Floats) -> Floats:
         variance = np.exp(2 * log_sigma)
-        total = variance[:, None] + strength**2
-        evidence = -0.5 * ((np.log(total) + misfit**2 / total).sum(axis=1) + residual / variance)
+        total = variance + squared_strength
+        evidence = -0.5 * (np.log(total).sum(axis=0) + misfit**2 @ (1 / total) + residual / variance)
         return evidence - (spare_rows - 1) * log_sigma + scalar_log_density(sigma_prior, np.exp(log_sigma))
 
     landmarks = np.abs(np.r_[1.0, np.linalg.norm(misfit), residual**0.5, sigma_prior.location, sigma_prior.scale])
@@ -49,15 +49,15 @@ def sample_exactly(task: Task) -> Draws:
     grid = np.union1d(np.arange(landmarks.min() - 40, landmarks.max() + 40, 0.25), landmarks)
     sigma = np.exp(quantiles_of_density(log_marginal, grid, rng.random(sampling.n_draws), _TOLERANCE))
 
-    noise = rng.standard_normal((sampling.n_draws, len(order))) * sigma[:, None]
-    total = sigma[:, None] ** 2 + strength**2
+    noise = np.multiply(rng.standard_normal((sampling.n_draws, len(order))).T, sigma, order="C")
+    root = np.sqrt(sigma**2 + squared_strength)
+    along_axes = ((strength * misfit)[:, None] / root + noise[n_flat:]) / root
     coefficients = np.empty_like(noise)
-    coefficients[:, proper] = location + scale * (
-        (strength * misfit / total + noise[:, n_flat:] / np.sqrt(total)) @ axes
-    )
-    unexplained = top[:, -1] - coefficients[:, proper] @ top[:, n_flat:-1].T + noise[:, :n_flat]
-    coefficients[:, flat] = np.linalg.solve(top[:, :n_flat], unexplained.T).T
-    values = problem.units.in_data_units(coefficients.T, np.log(sigma)[None])
+    coefficients[proper] = location[:, None] + (axes * scale).T @ along_axes
+    if n_flat:
+        unexplained = top[:, -1:] - top[:, n_flat:-1] @ coefficients[proper] + noise[:n_flat]
+        coefficients[flat] = np.linalg.solve(top[:, :n_flat], unexplained)
+    values = problem.units.in_data_units(coefficients, np.log(sigma)[None])
     return Draws(
         problem.model.parameters, values, "numpy", Health(sampling.chains, ess=sampling.n_draws, is_independent=True)
     )

@@ -19,7 +19,8 @@ def quantiles_of_density(
     rises[np.abs(rises) < 1e-12] = 1e-12
     cumulative = np.r_[0.0, np.cumsum(widths * np.exp(heights[:-1]) * np.expm1(rises) / rises)]
     targets = shares * cumulative[-1]
-    cells = np.searchsorted(cumulative, targets, side="right") - 1
+    order, cells = np.argsort(targets), np.empty(len(targets), dtype=np.intp)
+    cells[order] = np.searchsorted(cumulative, targets[order], side="right") - 1  # several times as quick in order
     share = (targets - cumulative[cells]) / (cumulative[cells + 1] - cumulative[cells])
     return grid[cells] + widths[cells] * np.log1p(share * np.expm1(rises[cells])) / rises[cells]
 
