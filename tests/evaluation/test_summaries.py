@@ -31,6 +31,14 @@ def test_the_one_pass_statistics_equal_their_plain_definitions(n_draws, seed, co
     assert_allclose(be.scores(y=y, yrep=yrep).loc["crps"][:2], [crps.mean(), stats.sem(crps)])
 
 
+@given(st.integers(2, 70), st.integers(0, 1000))
+def test_the_expected_coverage_of_counts_is_the_share_of_draws_inside(n_draws, seed):
+    y, *yrep = np.random.default_rng(seed).poisson(2, (n_draws + 1, 9))
+    lower, upper = np.quantile(yrep, [0.25, 0.75], axis=0)
+    expected = be.scores(y=y, yrep=np.array(yrep)).loc["coverage_50", "expected"]
+    assert expected == pytest.approx(np.mean((yrep >= lower) & (yrep <= upper)))
+
+
 def test_by_equals_summarising_each_group(data, rng):
     yrep = rng.normal(size=(200, len(data)))
     table = be.prediction_summary(y="y", yrep=yrep, data=data, by=["g", "promo"])

@@ -10,7 +10,7 @@ import numpy as np
 from bayeval.evaluation.class_statistics import describe_classes, score_classes
 from bayeval.prediction.blocks import Block, Predictions
 from bayeval.support.arguments import probability
-from bayeval.support.arrays import Floats
+from bayeval.support.arrays import Floats, Ints
 from bayeval.support.errors import BayevalError
 from bayeval.support.randomness import PIT_TIES, random_stream
 
@@ -131,16 +131,13 @@ def sorted_quantile(ordered: Floats, share: float) -> Floats:
 
 
 def _sorted(outcomes: Floats, discrete: bool) -> Floats:
-    """In place. Counts that single precision holds exactly are sorted in it, in a quarter of the time."""
-    if discrete:
+    """It may overwrite them. Counts that single precision holds exactly are sorted in it, in a quarter of the time."""
+    if discrete and outcomes.dtype != np.float32:
         with np.errstate(over="ignore"):
             single = outcomes.astype(np.float32)
-        if (single == outcomes).all():
-            single.sort(axis=1)
-            outcomes[:] = single
-            return outcomes
+        outcomes = single if (single == outcomes).all() else outcomes
     outcomes.sort(axis=1)
-    return outcomes
+    return outcomes.astype(float, copy=False)
 
 
 def _describe_sorted(ordered: Floats, intervals: Intervals) -> Columns:
@@ -148,35 +145,55 @@ def _describe_sorted(ordered: Floats, intervals: Intervals) -> Columns:
     with np.errstate(invalid="ignore", over="ignore"):  # draws from a vague prior can be infinite
         found = {name: sorted_quantile(ordered, share) for name, share in {"median": 0.5, **intervals.ends}.items()}
         centred = ordered - found["median"][:, None]
-        # The k-th smallest distance from the median is the reach of the tightest run of k neighbouring draws.
-        runs = [np.maximum(-centred[:, : size - k + 1], centred[:, k - 1 :]) for k in ((size + 1) // 2, size // 2 + 1)]
         shift = centred.mean(axis=1)
         variance = (np.vecdot(centred, centred) - size * shift**2) / max(size - 1, 1)
-        mad = (runs[0].min(axis=1) + runs[1].min(axis=1)) / 2
-        return found | {"mad": mad, "mean": found["median"] + shift, "sd": np.sqrt(np.maximum(variance, 0))}
+        sd = np.sqrt(np.maximum(variance, 0))
+        return found | {"mad": _median_size(centred), "mean": found["median"] + shift, "sd": sd}
+
+
+def _median_size(ordered: Floats) -> Floats:
+    """The median absolute value of each row.
+
+    The k values nearest 0 are a run of neighbours. It starts at the first value that is nearer than the one k later.
+    """
+    size, rows = ordered.shape[1], np.arange(len(ordered))
+    k = (size + 1) // 2
+    start = (ordered[:, : size - k] + ordered[:, k:] < 0).sum(axis=1, dtype=np.int32)
+    kth = np.maximum(-ordered[rows, start], ordered[rows, start + k - 1])
+    if size % 2:
+        return kth
+    before = np.where(start > 0, -ordered[rows, start - 1], np.inf)
+    after = np.where(start + k < size, ordered[rows, (start + k) % size], np.inf)
+    return (kth + np.minimum(before, after)) / 2
 
 
 def _score_sorted(
     ordered: Floats, y: Floats, jitter: Floats, found: Columns, intervals: Intervals, has_ties: bool
 ) -> Columns:
     size = ordered.shape[1]
-
-    def count(condition: np.ndarray) -> Floats:
-        return condition.sum(axis=1, dtype=np.int32)
-
-    expected = {
-        f"expected_{name}": (
-            count((ordered >= found[f"lower_{name}"][:, None]) & (ordered <= found[f"upper_{name}"][:, None])) / size
-            if has_ties
-            else np.full(len(y), prob)
-        )
-        for name, prob in intervals.by_name.items()
-    }
+    if has_ties:
+        lows, highs = ([y, *(found[f"{end}_{name}"] for name in intervals.by_name)] for end in ("lower", "upper"))
+        first, past = np.split(_count_below(ordered, np.vstack([lows, np.nextafter(highs, np.inf)])), 2)
+        below, ties, shares = first[0], past[0] - first[0], (past - first)[1:] / size
+    else:
+        below, ties = np.sum(ordered < y[:, None], axis=1, dtype=np.int32), 0
+        shares = np.outer(list(intervals.by_name.values()), np.ones(len(y)))
+    expected = {f"expected_{name}": share for name, share in zip(intervals.by_name, shares, strict=True)}
     errors = np.subtract(ordered, y[:, None], out=ordered)
-    below, ties = count(errors < 0), count(errors == 0) if has_ties else 0
     half_mean_gap = errors @ ((2 * np.arange(size) + 1 - size) / size**2)
     crps = np.abs(errors, out=errors).mean(axis=1) - half_mean_gap
     return {"crps": crps, "pit": randomised_pit(below, ties, jitter, size)} | expected
+
+
+def _count_below(ordered: Floats, limits: Floats) -> Ints:
+    """For (limits, rows) `limits`, by bisecting all rows together."""
+    (n_rows, size), values = ordered.shape, ordered.ravel()
+    starts = size * np.arange(n_rows)
+    positions = np.tile(starts, (len(limits), 1))
+    while size > 1:
+        positions += size // 2 * (values[positions + size // 2] < limits)
+        size -= size // 2
+    return positions - starts + (values[positions] < limits)
 
 
 def _describe_binary(success: Floats, y: Floats, jitter: Floats, intervals: Intervals, scores: bool) -> Columns:

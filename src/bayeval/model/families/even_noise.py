@@ -104,8 +104,10 @@ class EvenNoise:
         deviations = _power_series([first + pq * first_by_pq, (q - p) * (2 + pq) * second], 1 / sd)
         deviations += sd * z + constant + p * constant_by_p
         counts = _small_or_expanded(_small_binomial(shares, n, p), mean, deviations)
-        np.minimum(counts, trials, out=counts)
-        counts -= (chance > 0.5) * trials
+        if trials.max(initial=0) > _LARGEST_SINGLE_COUNT:
+            counts, n = counts.astype(float), trials
+        np.minimum(counts, n, out=counts)
+        counts -= (chance > 0.5) * n
         return np.abs(counts, out=counts)
 
 
@@ -129,18 +131,23 @@ def _power_series(terms: Floats | list[Floats], x: Floats) -> Floats:
 
 
 def _small_or_expanded(small: Small, mean: Floats, deviations: Floats) -> Floats:
-    """The small count, or where that has stopped, the whole part of the mean plus the deviation."""
+    """The small count, or where that has stopped, the whole part of the mean plus the deviation.
+
+    They are in single precision where that holds them all.
+    """
 
     def joined(small: Small, expanded: Floats) -> Floats:
         np.floor(expanded, out=expanded)
         expanded *= small == _SMALL_COUNTS  # quicker than np.where
-        return np.maximum(expanded, small, out=expanded).astype(float)
+        return np.maximum(expanded, small, out=expanded)
 
     single = mean.astype(np.float32)
     needs_double = single.max(axis=1) > _LARGEST_SINGLE_COUNT
     single += deviations
     counts = joined(small, single)
-    counts[needs_double] = joined(small[needs_double], mean[needs_double] + deviations[needs_double])
+    if needs_double.any():
+        counts = counts.astype(float)
+        counts[needs_double] = joined(small[needs_double], mean[needs_double] + deviations[needs_double])
     return counts
 
 
