@@ -285,6 +285,14 @@ def test_a_walk_is_expected_to_drift_by_the_outcomes_sd_however_long_it_is(perio
     assert drift.abs().mean() == pytest.approx(np.sqrt(2 / np.pi) * data.y.std(), rel=0.1)
 
 
+def test_an_autoregression_that_binary_outcomes_do_not_have_leaves_their_coefficients_as_they_are(rng):
+    data = pd.DataFrame(rng.normal(size=(150, 7)), columns=list("abcdefg")).assign(t=np.arange(150))
+    data["y"] = rng.logistic(data.a) > 0
+    plain = be.stan_glm("y ~ . - t", data, "binomial", seed=1)
+    in_time = be.update(plain, ". ~ . + ar(t)")
+    assert in_time.draws["a"].mean() == pytest.approx(plain.draws["a"].mean(), rel=0.15)
+
+
 def test_a_saved_fit_predicts_the_same(tmp_path):
     data = simulated(12, stores=2).assign(date=lambda rows: rows.date.dt.strftime("%d %b %Y"))
     formula = "y ~ weekday(date) + season(date, 7, 1) + s(x, k=5) + rw(date | store) + ar(day)"

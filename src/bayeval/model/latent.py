@@ -178,6 +178,11 @@ class LatentTerm(ABC):
         """Of the hyperparameters that `prior_aux` can name."""
         return {}
 
+    @property
+    def priors_for_classes(self) -> dict[str, Prior]:
+        """The defaults that differ where each outcome is only a class: binary, or ordinal."""
+        return {}
+
     def prior_texts(self, priors: StatedPriors) -> dict[str, str]:
         """Its other rows in `prior_summary`."""
         return {}

@@ -20,7 +20,7 @@ from bayeval.model.functions import bind
 from bayeval.model.group_levels import learn_groups, match_groups
 from bayeval.model.grouping import Grouping
 from bayeval.model.latent import EffectSource, TermRows, Tridiagonal
-from bayeval.model.priors import Prior, exponential
+from bayeval.model.priors import Prior, exponential, normal
 from bayeval.model.syntax import Call, Name
 from bayeval.model.timeline import Timeline
 from bayeval.support import limits
@@ -252,6 +252,13 @@ class Autoregression(Path):
     @property
     def n_sds(self) -> int:
         return 1
+
+    @property
+    def priors_for_classes(self) -> dict[str, Prior]:
+        """One class a period cannot tell fleeting effects from the link's noise. Scaled up together with them, the
+        coefficients fill more of their priors, so under a long tail both would grow severalfold with no evidence.
+        """
+        return {self.hyperparameter_names[0]: normal(0, 0.5)}
 
     def reported(self, theta: Floats) -> Floats:
         return np.array([np.exp(theta[0]) * np.cosh(theta[1]), np.tanh(theta[1])])

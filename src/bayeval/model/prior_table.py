@@ -99,6 +99,8 @@ def state_priors(
 def _hyperparameter_priors(design: Design, stated: PriorsByName) -> tuple[dict[str, Prior], PriorsByName]:
     """Those of the latent terms, and what `stated` leaves for the family."""
     priors = {name: prior for term in design.latent_terms for name, prior in term.default_priors.items()}
+    if design.outcome.is_binary or design.outcome.family.support.has_classes:
+        priors |= {name: prior for term in design.latent_terms for name, prior in term.priors_for_classes.items()}
     if not priors or not isinstance(stated, Mapping):
         return priors, stated
     sds = {name for term in design.latent_terms for name in term.hyperparameter_names[: term.n_sds]}
