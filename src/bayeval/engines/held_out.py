@@ -22,6 +22,7 @@ from bayeval.engines.problem import Problem
 from bayeval.model.design import Rows
 from bayeval.model.specification import Model
 from bayeval.support.arrays import Floats, log_mean_exp
+from bayeval.support.importance import effective_count
 from bayeval.support.workers import single_threaded_blas
 
 _DRAWS = 500
@@ -84,7 +85,7 @@ def _log_density(start: _Start, row: Rows) -> float:
     modes = find_modes(seen, start=(start.mode.latent, start.mode.theta))
     regions = Regions.of(modes)
     log_weights = np.concatenate([_log_weights(start, seen, modes, regions, number) for number in range(len(modes))])
-    if not _effective(log_weights) >= _FEWEST:
+    if not effective_count(log_weights) >= _FEWEST:
         return np.nan
     constant = seen.likelihood.constant() - start.target.likelihood.constant()
     constant += seen.problem.log_jacobian - start.target.problem.log_jacobian
@@ -103,10 +104,10 @@ def _log_weights(start: _Start, seen: Target, modes: list[Mode], regions: Region
         log_jacobian = carrier.log_volume - np.linalg.slogdet(start.mode.spread)[1]
         log_weights = _carried(seen, mode.approximation, theta, start.z) + log_jacobian - start.log_density
         log_weights[(regions.locate(theta) != number) | np.isnan(log_weights)] = -np.inf
-        if not _effective(log_weights) > _effective(best):
+        if not effective_count(log_weights) > effective_count(best):
             break
         best = log_weights
-        if _effective(best) >= _ENOUGH or not size:
+        if effective_count(best) >= _ENOUGH or not size:
             break
         weights = np.exp(best - best.max())
         has = carrier.moved_to(theta[:size], np.full(len(best), 1 / len(best)))
@@ -116,8 +117,3 @@ def _log_weights(start: _Start, seen: Target, modes: list[Mode], regions: Region
             carrier, centre=wants.centre + mend @ (carrier.centre - has.centre), spread=mend @ carrier.spread
         )
     return best
-
-
-def _effective(log_weights: Floats) -> float:
-    weights = np.exp(log_weights - log_weights.max())
-    return float(np.nan_to_num(weights.sum() ** 2 / (weights @ weights)))

@@ -23,6 +23,7 @@ from bayeval.engines.problem import Problem
 from bayeval.engines.settings import Sampling
 from bayeval.model.links import Log
 from bayeval.support.arrays import Floats
+from bayeval.support.importance import effective_count
 
 ROUGH = "rough"  # in place of a name that `engine=` takes
 
@@ -100,8 +101,7 @@ def _resampled(
             logs = np.nan_to_num(log_density(points) - proposal.log_density(points), nan=-np.inf, neginf=-np.inf)
         if not np.isfinite(logs.max()):
             raise DeclinedError("no proposal has any posterior density")
-        weights = np.exp(logs - logs.max())
-        share = float(weights.mean() ** 2 / np.mean(weights**2))
+        weights, share = np.exp(logs - logs.max()), effective_count(logs) / count
         weights = np.minimum(weights, weights.mean() * np.sqrt(count))  # Ionides (2008)
         weights /= weights.sum()
         if share > _GOOD_SHARE or number == _ROUNDS:

@@ -10,6 +10,7 @@ import numpy as np
 from bayeval.model.families import Family
 from bayeval.model.families.contract import Auxiliary
 from bayeval.support.arrays import Floats, log_mean_exp
+from bayeval.support.importance import effective_count
 
 _PAIRS = 16  # of importance samples for each draw
 _FEWEST_EFFECTIVE_DRAWS = 30
@@ -24,8 +25,7 @@ def integrated_log_density(
             by_draw = _normal_log_density(y, mean, np.hypot(sd, auxiliary[0]))
         else:
             by_draw = _by_importance(family, y, trials, mean, sd, auxiliary, rng)
-        weights = np.exp(by_draw - by_draw.max())
-        is_trusted = weights.sum() ** 2 / np.sum(weights**2) >= _FEWEST_EFFECTIVE_DRAWS
+        is_trusted = effective_count(by_draw) >= _FEWEST_EFFECTIVE_DRAWS
         return float(log_mean_exp(by_draw.reshape(1, -1))[0]) if is_trusted else np.nan
 
 

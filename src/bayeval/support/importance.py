@@ -10,6 +10,13 @@ import numpy as np
 from bayeval.support.arrays import Floats
 
 
+def effective_count(log_weights: Floats) -> float:
+    """Kish's: how many equal weights would be as precise. It is 0 if there is no weight at all."""
+    with np.errstate(invalid="ignore"):
+        weights = np.exp(log_weights - log_weights.max()).ravel()
+    return float(np.nan_to_num(weights.sum() ** 2 / (weights @ weights)))
+
+
 def smooth_weights(log_ratios: Floats) -> tuple[Floats, Floats]:
     """Unnormalised log weights for (rows, draws) `log_ratios`, and each row's Pareto k."""
     n_draws = log_ratios.shape[1]

@@ -13,7 +13,7 @@ from bayeval.engines.health import Health
 from bayeval.engines.mcmc.annealing import Annealing
 from bayeval.engines.mcmc.mixture import Mixture
 from bayeval.support.arrays import Floats, Ints
-from bayeval.support.importance import smooth_weights
+from bayeval.support.importance import effective_count, smooth_weights
 
 LogDensity = Callable[[Floats], Floats]
 
@@ -59,7 +59,7 @@ class _Batch:
         return weights / weights.mean()
 
     def efficiency(self, power: float = 1.0) -> float:
-        return float(1 / np.mean(self.weights(power) ** 2))
+        return effective_count(power * self.log_weights) / len(self.log_weights)
 
     @property
     def is_even(self) -> bool:
