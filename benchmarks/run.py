@@ -13,7 +13,7 @@ from backtest import backtest
 from contestants import Options
 from point_estimates import beside
 from side_by_side import chapter, cross_validation, effective_draws
-from time_terms import beside_sarimax
+from time_terms import beside_sarimax, by_family
 
 PARTS = {
     "chapter": chapter,
@@ -32,6 +32,7 @@ PARTS = {
     "lme4-gaussian": partial(beside, "lme4", "Large Gaussian hierarchical", cases.GAUSSIAN_BESIDE_LME4),
     "statsmodels": partial(beside, "statsmodels", "Wide logistic", cases.BESIDE_STATSMODELS),
     "time": beside_sarimax,
+    "time-families": by_family,
     "backtest": partial(backtest, "Forecasts", daily_series.REPORTED),
     "backtest-tuning": partial(backtest, "Forecasts of the tuning series", daily_series.TUNING),
     "large": at_scale.large,
