@@ -56,17 +56,33 @@ def test_a_season_has_no_more_waves_than_the_data_can_show(term, dates, columns)
     assert x.shape[1] == np.linalg.matrix_rank(x) == columns
 
 
-def test_quicker_waves_have_tighter_priors_unless_others_are_stated(rng):
-    data = pd.DataFrame({"t": np.arange(200), "x": rng.normal(size=200), "y": rng.normal(0, 7, 200)})
+def test_quicker_waves_are_shrunk_in_any_units_unless_their_priors_are_stated(rng):
+    data = pd.DataFrame({"t": np.arange(400), "x": rng.normal(size=400), "y": rng.lognormal(0, 0.5, 400)})
 
-    def scales(formula, **priors):
-        return be.prior_summary(be.stan_glm(formula, data, prior_PD=True, **priors)).scale.iloc[1:-1]
+    def scales(formula, family="gaussian", **priors):
+        return be.prior_summary(be.stan_glm(formula, data, family, prior_PD=True, **priors)).adjusted_scale.iloc[1:-1]
 
-    formula = "y ~ x + season(t, 100, k=4)"
-    assert_allclose(scales(formula), [2.5, *np.repeat([1, 1 / 4, 1 / 9, 1 / 10], 2)])
-    assert_allclose(scales(formula, prior={"x": be.normal(0, 3)})[:3], [3, 1, 1])
-    assert_allclose(scales(formula, prior=be.normal(0, 3)), 3)
-    assert_allclose(scales("y ~ x:season(t, 100, k=4)"), 2.5)
+    terms, vague = "season(t, 100, k=4) + x", be.normal(0, 2.5, autoscale=True)
+    shrunk, usual = scales(f"y ~ {terms}"), scales(f"y ~ {terms}", prior=vague)
+    assert_array_equal(shrunk < usual / 10, [0, 0, 1, 1, 1, 1, 1, 1, 0])
+    assert_allclose(scales(f"I(1000 * y + 5) ~ {terms}"), 1000 * shrunk)
+    assert_allclose(scales(f"y ~ {terms}", "lognormal"), scales(f"log(y) ~ {terms}"))
+    assert_allclose(scales(f"y ~ {terms}", prior={"x": vague}), shrunk)
+    assert_allclose(scales(f"y ~ {terms}", prior={"season(t, 100, k=4)": vague}), usual)
+
+
+@pytest.mark.parametrize("pattern", ["december", "quarterly", "none"])
+def test_shrinkage_leaves_a_sharp_season_to_the_season_and_gains_where_there_is_none(pattern, rng):
+    days = pd.date_range("2020", periods=730)
+    means = {"december": 6.0 * (days.month == 12), "quarterly": 3 * np.sin(np.arange(730) * 8 * np.pi / 365.25)}
+    mean = means.get(pattern, np.zeros(730))
+    data, later = pd.DataFrame({"date": days, "y": rng.normal(mean)}), {"date": days[365:] + pd.Timedelta(days=365)}
+
+    def error(**prior):
+        fit = be.stan_glm("y ~ season(date) + ar(date)", data, seed=1, **prior)
+        return np.std(be.posterior_epred(fit, later).mean(axis=0) - mean[365:])
+
+    assert error() < error(prior=be.normal(0, 2.5, autoscale=True)) * (0.9 if pattern == "none" else 1.1)
 
 
 def test_a_season_keeps_a_peak_of_one_month(rng):

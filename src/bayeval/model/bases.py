@@ -51,7 +51,7 @@ def _season(evaluator: Evaluator, node: Call) -> Basis:
         evaluator.require_distinct(node, times, 3)
         harmonics = None if options["k"] is None else int(options["k"])
         state["waves"] = date_functions.distinct_waves(syntax.source(node), times, period, harmonics)
-        state["prior_scales"] = date_functions.wave_prior_scales(times, period, state["waves"])
+        state["wave_numbers"] = list(map(date_functions.wave_number, state["waves"]))
     return date_functions.waves(times, period, state["waves"])
 
 

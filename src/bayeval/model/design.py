@@ -112,9 +112,9 @@ class Design(ABC):
         return None
 
     @property
-    def prior_scales(self) -> dict[str, float]:
-        """Before autoscaling, for the columns whose default prior is not the usual one."""
-        return {}
+    def seasons(self) -> list[dict[int, int]]:
+        """For each that is a term by itself, its columns' positions and the number of each one's wave."""
+        return []
 
     @property
     def baseline_names(self) -> dict[int, str]:

@@ -97,15 +97,13 @@ class FormulaDesign(Design):
         return list(self.variables)
 
     @property
-    def prior_scales(self) -> dict[str, float]:
-        """Those that a basis has learnt, where it is a term by itself."""
-        scales: dict[str, float] = {}
+    def seasons(self) -> list[dict[int, int]]:
+        seasons = []
         for term in self.formula.terms:
             state = self.learnt.transforms.get(syntax.source(term[0]), {}) if len(term) == 1 else {}
-            if "prior_scales" in state:
-                names = [name for name, own in zip(self.names, self.terms, strict=True) if own == term_label(term)]
-                scales.update(zip(names, state["prior_scales"], strict=True))
-        return scales
+            if "wave_numbers" in state:
+                seasons.append(dict(enumerate(state["wave_numbers"], self.terms.index(term_label(term)))))
+        return seasons
 
     def time_order(self, frame: pd.DataFrame) -> pd.Series | None:
         """By the time terms' column, or else by the one column of dates."""

@@ -37,6 +37,7 @@ class StatedPriors:
     auxiliary: tuple[Prior, ...]  # for each of the family's parameters
     covariance: CovariancePrior
     hyperparameters: dict[str, Prior] = field(default_factory=dict)  # of time terms and smooths, by name
+    shrunk_waves: tuple[dict[int, int], ...] = ()  # those of `Design.seasons` that the outcome scales
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,22 @@ def state_priors(
         raise TypeError(f"prior_covariance must be made by be.decov(), not {shown(covariance)}.")
     at_mean = design.has_intercept and intercept is DEFAULT and family.rescaling is not None
     hyperparameters, auxiliary = _hyperparameter_priors(design, auxiliary)
-    return StatedPriors(tuple(coefficients), at_mean, _auxiliary_priors(family, auxiliary), covariance, hyperparameters)
+    scalars, shrunk = _auxiliary_priors(family, auxiliary), _shrunk_waves(design, coefficients)
+    return StatedPriors(tuple(coefficients), at_mean, scalars, covariance, hyperparameters, shrunk)
+
+
+def _shrunk_waves(design: Design, priors: list[Prior]) -> tuple[dict[int, int], ...]:
+    """All but each season's first pair, where no prior is stated and the outcome has units to scale by."""
+    seasons = design.seasons if design.outcome.family.rescaling is not None else []
+    quicker = (
+        {
+            position: number
+            for position, number in season.items()
+            if number > 1 and priors[position] is _DEFAULT_COEFFICIENT
+        }
+        for season in seasons
+    )
+    return tuple(filter(None, quicker))
 
 
 def _hyperparameter_priors(design: Design, stated: PriorsByName) -> tuple[dict[str, Prior], PriorsByName]:
@@ -185,7 +201,6 @@ def _coefficient_priors(design: Design, prior: PriorsByName) -> list[Prior]:
     if not isinstance(prior, Mapping):
         return _broadcast("prior", _given("prior", prior), names)
     chosen = dict.fromkeys(names, _DEFAULT_COEFFICIENT)
-    chosen |= {name: replace(_DEFAULT_COEFFICIENT, scale=scale) for name, scale in design.prior_scales.items()}
     for key in sorted(prior, key=lambda key: key in names):  # a coefficient's own prior outranks its term's
         spelling = term_spelling(key, design)
         matched = [name for name, term in zip(names, terms, strict=True) if key == name or _same_term(spelling, term)]

@@ -12,6 +12,7 @@ from bayeval.model.families import Family
 from bayeval.model.parameters import Parameters
 from bayeval.model.prior_table import PriorTable, StatedPriors
 from bayeval.model.priors import MAGNITUDE, Prior, normal
+from bayeval.model.season_priors import wave_scales
 from bayeval.support.arrays import Floats, Ints
 from bayeval.support.caching import cached
 from bayeval.support.errors import BayevalError, listing, shown
@@ -131,7 +132,15 @@ class Model:
         autoscaled = np.array([prior.autoscale for prior in stated.coefficients], dtype=bool)
         if stated.intercept_at_mean:
             table.location[0] = self.outcome_centre
+        for numbers in stated.shrunk_waves:
+            table.scale[list(numbers)] = self._wave_scales(numbers)
         return replace(table, scale=table.scale * np.where(autoscaled, self.outcome_sd / self.scaling.sds, 1.0))
+
+    def _wave_scales(self, numbers: dict[int, int]) -> Floats:
+        rows, columns, telling = self.rows, list(numbers), self.family.telling_rows(self.rows.y)
+        waves = (rows.x[:, columns][telling] - self.scaling.centres[columns]) / self.scaling.sds[columns]
+        eta = (self.family.rough_eta(rows.y, rows.trials) - rows.offset)[telling]
+        return wave_scales(waves, np.array(list(numbers.values())), eta / self.outcome_sd)
 
     @cached
     def auxiliary_units(self) -> tuple[float, ...]:
