@@ -12,11 +12,10 @@ _MOST_SDS = 2.0
 _SMALLEST_SCALE = 1e-6
 
 
-def wave_scales(waves: Floats, numbers: Floats, outcome: Floats) -> Floats:
-    """For standardised (rows, waves) `waves`, in the units of `outcome`, which is on the scale of the link.
+def wave_scales(numbers: Floats, sizes: Floats) -> Floats:
+    """`sizes` are the outcome's slopes on each standardised wave alone, on the scale of the link.
 
     Scales fall as one over a wave's number, as the waves of a step do, but leave room for any that stands out.
     """
-    sizes = np.abs((outcome - outcome.mean()) @ waves) / len(outcome)
     roughness = np.sqrt(np.mean((numbers * sizes) ** 2))
     return np.maximum(roughness / numbers, sizes / _MOST_SDS).clip(_SMALLEST_SCALE)

@@ -138,9 +138,10 @@ class Model:
 
     def _wave_scales(self, numbers: dict[int, int]) -> Floats:
         rows, columns, telling = self.rows, list(numbers), self.family.telling_rows(self.rows.y)
-        waves = (rows.x[:, columns][telling] - self.scaling.centres[columns]) / self.scaling.sds[columns]
-        eta = (self.family.rough_eta(rows.y, rows.trials) - rows.offset)[telling]
-        return wave_scales(waves, np.array(list(numbers.values())), eta / self.outcome_sd)
+        eta = self.family.rough_eta(rows.y, rows.trials) - rows.offset
+        covariances = (telling * (eta - eta[telling].mean()) @ rows.x)[columns] / telling.sum()
+        sizes = np.abs(covariances) / (self.scaling.sds[columns] * self.outcome_sd)
+        return wave_scales(np.array(list(numbers.values())), sizes)
 
     @cached
     def auxiliary_units(self) -> tuple[float, ...]:
