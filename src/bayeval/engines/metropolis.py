@@ -33,7 +33,7 @@ def joint_proposal(task: Task) -> Mixture:
 
 
 def joint_density(task: Task) -> LogDensity:
-    problem, sampling, units, target = task.problem, task.sampling, task.problem.units, task.target
+    sampling, units, target = task.sampling, task.problem.units, task.target
     quickest = _quickest_target(task)
 
     def block_density(points: Floats) -> Floats:
@@ -43,7 +43,7 @@ def joint_density(task: Task) -> LogDensity:
         return density
 
     def log_density(points: Floats) -> Floats:
-        step = max(_TASK_BYTES // quickest.likelihood.y.nbytes, 16) if len(problem.y) else points.shape[1]
+        step = max(_TASK_BYTES // max(quickest.likelihood.y.nbytes, 1), 16)
         blocks = [points[:, start : start + step] for start in range(0, points.shape[1], step)]
         density = np.concatenate(list(map_in_threads(block_density, blocks, sampling.cores)))
         with np.errstate(all="ignore"):

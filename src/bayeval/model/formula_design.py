@@ -101,7 +101,7 @@ class FormulaDesign(Design):
         seasons = []
         for term in self.formula.terms:
             state = self.learnt.transforms.get(syntax.source(term[0]), {}) if len(term) == 1 else {}
-            if "wave_numbers" in state:
+            if "wave_numbers" in state:  # a saved season without them was fitted under the usual prior
                 seasons.append(dict(enumerate(state["wave_numbers"], self.terms.index(term_label(term)))))
         return seasons
 

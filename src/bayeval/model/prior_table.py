@@ -100,16 +100,15 @@ def state_priors(
 
 def _shrunk_waves(design: Design, priors: list[Prior]) -> tuple[dict[int, int], ...]:
     """All but each season's first pair, where no prior is stated and the outcome has units to scale by."""
-    seasons = design.seasons if design.outcome.family.rescaling is not None else []
-    quicker = (
-        {
-            position: number
-            for position, number in season.items()
-            if number > 1 and priors[position] is _DEFAULT_COEFFICIENT
-        }
-        for season in seasons
-    )
-    return tuple(filter(None, quicker))
+    if design.outcome.family.rescaling is None:
+        return ()
+    # By identity, since a stated prior that equals the default asks for no shrinkage.
+    unstated = {position for position, prior in enumerate(priors) if prior is _DEFAULT_COEFFICIENT}
+    shrunk = []
+    for season in design.seasons:
+        if waves := {position: number for position, number in season.items() if number > 1 and position in unstated}:
+            shrunk.append(waves)
+    return tuple(shrunk)
 
 
 def _hyperparameter_priors(design: Design, stated: PriorsByName) -> tuple[dict[str, Prior], PriorsByName]:

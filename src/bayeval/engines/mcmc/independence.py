@@ -123,9 +123,8 @@ def run_costly_chains(fitting: Annealing, chains: int, length: int, most_thinnin
 
 
 def _asked_for(batch: _Batch, states: Ints, chains: int, length: int) -> Chains:
-    kept = states[:chains, :length].ravel()
-    is_new = np.diff(kept, prepend=-1) > 0
-    return Chains(batch.points[:, kept[is_new]], np.cumsum(is_new) - 1)
+    distinct, states = np.unique(states[:chains, :length], return_inverse=True)
+    return Chains(batch.points[:, distinct], states.ravel())
 
 
 def _adapt(
